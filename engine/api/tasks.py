@@ -71,3 +71,23 @@ class Task:
     """A second solution, which shows that the checks do not demand the first."""
     drift: tuple[str, ...] = ()
     """What differs from the task's manifest, if it has one."""
+
+    def allowed(self, changes: Files) -> dict[str, bytes]:
+        """Those of a candidate's files that an adapter may run."""
+        return {path: data for path, data in changes.items() if path in self.editable}
+
+    def brief(self, files: Files, target_source: str, visible_tests: tuple[str, ...]) -> Brief:
+        """An adapter gives the parts that depend on the language. Its `files` must hold no hidden test."""
+        return Brief(
+            task=self.id,
+            type=self.type,
+            language=self.language,
+            prompt=self.prompt,
+            file=self.file,
+            symbols=self.symbols,
+            editable=self.editable,
+            source_roots=self.source_roots,
+            files=dict(files),
+            target_source=target_source,
+            visible_tests=visible_tests,
+        )

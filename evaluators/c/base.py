@@ -26,6 +26,7 @@ from evaluators.c.examining import COMPILERS, Examiner, Findings
 from evaluators.c.replies import apply_reply
 from evaluators.c.source import decode, pieces_of
 from evaluators.c.workspace import brief_of, held_out_cases, is_unchanged, sources_of, visible_cases
+from evaluators.solutions import NO_REFERENCE, check_task, solutions_of, solved_file
 from extractors.c import Settings, ToolError, extract
 from extractors.graph import Graph
 
@@ -81,8 +82,7 @@ class BaseAdapter(Examiner, ABC):
         if problems := tuple(self._check_files(task)):
             return Proof(problems)
         key = await self.key(task, rig)
-        states = {"reference": task.reference, "alternative": task.alternative, "known_bad": task.known_bad}
-        states = {"start": {}, **{name: files for name, files in states.items() if files}}
+        states: dict[str, Files] = {"start": {}, **solutions_of(task)}
         found = {name: await self.judge(task, files, rig) for name, files in states.items()}
         return Proof(
             problems=tuple(self.check_findings(task, found)),
@@ -132,25 +132,23 @@ class BaseAdapter(Examiner, ABC):
         return replace(verdict, output="\n\n".join(findings.problems()))
 
     def _check_files(self, task: Task) -> Iterator[str]:
+        yield from check_task(task)
         yield from (f"it has no hidden/{name}" for name in self.needs if name not in task.hidden.files)
         if is_unchanged(task, task.reference):
-            yield "it has no reference solution: put the changed files in reference/"
+            yield NO_REFERENCE
             return
         if other := [path for path in task.editable if not path.endswith(".c")]:
             yield f"a candidate may change only .c files, and {other[0]} is none"
         if task.hidden.ids:
             yield "`hidden` ids are for Python: put held-out cases in hidden/, as NAME.in"
-        for name in ("reference", "alternative", "known_bad"):
-            for path, data in getattr(task, name).items():
-                if path not in task.editable and data != task.start.get(path):
-                    yield f"{name}/ changes {path}, which a candidate may not: list it under `editable`"
-        solution = task.reference.get(task.file, task.start.get(task.file, b""))
-        defined = {name for piece in pieces_of(decode(solution)) for name in piece.names}
+        if task.visible and not visible_cases(task):
+            yield "its visible files hold no test: a test is a case NAME.in with its NAME.out"
+        defined = {name for piece in pieces_of(decode(solved_file(task))) for name in piece.names}
         yield from (f"the reference's {task.file} does not define {s}" for s in task.symbols if s not in defined)
-        secrets = {solution, *held_out_cases(task).values()}
+        held_out = set(held_out_cases(task).values())
         for path, data in brief_of(task).files.items():
-            if data in secrets and data and path != task.file:
-                yield f"{path} is a copy of the reference or of a held-out case, which a condition could read"
+            if data and data in held_out:
+                yield f"{path} is a copy of a held-out case, which a condition could read"
 
 
 def _graph(files: Files, roots: tuple[str, ...], backend: str) -> Graph:

@@ -172,5 +172,5 @@ def _unclean(run: Run, foreign: list[str]) -> str:
 
 def _renumberings(task: Task, changes: Files) -> list[str]:
     """`#line` can make code pass for a system header's."""
-    texts = (re.sub(r"(?:\\|\?\?/)\s*?\n", "", decode(data)) for path, data in changes.items() if path in task.editable)
+    texts = (re.sub(r"(?:\\|\?\?/)\s*?\n", "", decode(data)) for data in task.allowed(changes).values())
     return ["#line" for text in texts if _LINE_DIRECTIVE.search(without_comments(text))]

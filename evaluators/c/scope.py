@@ -28,8 +28,8 @@ def line_limit(task: Task) -> int:
 def changed_lines(task: Task, changes: Files) -> int:
     """Lines of code added and removed. Comments, blank lines and indentation do not count."""
     count = 0
-    for path in set(changes) & set(task.editable):
-        before, after = (code_lines(decode(data)) for data in (task.start.get(path, b""), changes[path]))
+    for path, changed in task.allowed(changes).items():
+        before, after = (code_lines(decode(data)) for data in (task.start.get(path, b""), changed))
         for tag, *span in SequenceMatcher(None, before, after, autojunk=len(after) > 2000).get_opcodes():
             lines = [*before[span[0] : span[1]], *after[span[2] : span[3]]] if tag != "equal" else []
             count += sum(-(-len(line) // WORDS_A_LINE) for line in lines)

@@ -10,13 +10,12 @@ from extractors.c.settings import SUFFIXES
 
 
 def sources_of(task: Task, changes: Files) -> dict[str, bytes]:
-    allowed = {path: data for path, data in changes.items() if path in task.editable}
-    return {path: data for path, data in {**task.start, **allowed}.items() if path.endswith(SUFFIXES)}
+    return {path: data for path, data in {**task.start, **task.allowed(changes)}.items() if path.endswith(SUFFIXES)}
 
 
 def is_unchanged(task: Task, changes: Files) -> bool:
     """Comments and layout are no change."""
-    edited = ((task.start.get(path, b""), changes[path]) for path in task.editable if path in changes)
+    edited = ((task.start.get(path, b""), data) for path, data in task.allowed(changes).items())
     return all(words_of(decode(before)) == words_of(decode(after)) for before, after in edited)
 
 
@@ -32,19 +31,8 @@ def brief_of(task: Task) -> Brief:
     """Whoever is to make a file faster must see all of it."""
     text = decode(task.start.get(task.file, b""))
     targets = (piece.text.strip() for piece in pieces_of(text) if piece.names & set(task.symbols))
-    return Brief(
-        task=task.id,
-        type=task.type,
-        language=task.language,
-        prompt=task.prompt,
-        file=task.file,
-        symbols=task.symbols,
-        editable=task.editable,
-        source_roots=task.source_roots,
-        files=_open_files(task),
-        target_source=text.strip() if task.type == "optimization" else "\n\n".join(targets),
-        visible_tests=tuple(visible_cases(task)),
-    )
+    source = text.strip() if task.type == "optimization" else "\n\n".join(targets)
+    return task.brief(_open_files(task), source, tuple(visible_cases(task)))
 
 
 def visible_cases(task: Task) -> dict[str, tuple[bytes, bytes]]:

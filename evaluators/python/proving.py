@@ -1,4 +1,4 @@
-"""A task is proven before it is used: its start fails, its reference passes, its known-bad solution fails."""
+"""A task is proven before it is used: its start fails, its solutions pass, its known-bad solution fails."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from evaluators.python.scoring import score
 from evaluators.python.source import Source, decode
 from evaluators.python.test_runs import Results, last_line, run_tests
 from evaluators.python.workspace import GROUPS, group_of, module_of, open_workspace, scoring_workspace, selectors_of
+from evaluators.solutions import NO_REFERENCE, check_task, solved_file
 
 
 async def prove(task: Task, rig: Rig) -> Proof:
@@ -28,6 +29,10 @@ async def prove(task: Task, rig: Rig) -> Proof:
     proof = Proof((), hidden, visible, regression, tuple(t for t in passing if not start.passed(t)))
     if all(map(start.passed, hidden)):
         found.append("every hidden test passes on the start state, so doing nothing would solve it")
+    if task.alternative:
+        alternative = await run_tests(replace(scoring_workspace(task, task.alternative), detail="none"), rig)
+        if failing := [test for test in passing if not alternative.passed(test)]:
+            found.append(f"the alternative solution does not pass {failing[0]} ({alternative.of(failing[0])})")
     if task.known_bad:
         workspace = replace(scoring_workspace(task, task.known_bad), detail="none")
         known_bad = await run_tests(workspace, rig, guards=regression)
@@ -59,25 +64,16 @@ def _known_bad_is_idle(task: Task) -> bool:
 
 
 def _check_files(task: Task) -> Iterator[str]:
-    if task.prompt.startswith("TODO:"):
-        yield "its prompt is still to be written"
+    yield from check_task(task)
     if not selectors_of(task, "hidden"):
         yield "it has no hidden test: put test_*.py files in hidden/, or list ids under `hidden`"
     if not task.reference:
-        yield "it has no reference solution: put the changed files in reference/"
+        yield NO_REFERENCE
         return
-    for name, files in (("reference", task.reference), ("known_bad", task.known_bad)):
-        for path, data in files.items():
-            if path not in task.editable and data != task.start.get(path):
-                yield f"{name}/ changes {path}, which a candidate may not: list it under `editable`"
-    solution = task.reference.get(task.file, task.start.get(task.file, b""))
-    module = module_of(task, solution, f"reference/{task.file}")
+    module = module_of(task, solved_file(task), f"reference/{task.file}")
     for symbol in task.symbols:
         if not module.find_all(tuple(symbol.split("."))):
             yield f"the reference's {task.file} does not define {symbol}"
-    for path, data in task.start.items():
-        if data == solution and path != task.file:
-            yield f"{path} is a copy of the reference, which a condition could read"
 
 
 def _check_reference(task: Task, results: Results) -> Iterator[str]:

@@ -41,30 +41,18 @@ class Workspace:
 
 
 def scoring_workspace(task: Task, changes: Files, groups: tuple[Group, ...] = GROUPS) -> Workspace:
-    files = ChainMap(_own_files(task, "hidden"), _own_files(task, "visible"), _allowed(task, changes), dict(task.start))
+    files = ChainMap(_own_files(task, "hidden"), _own_files(task, "visible"), task.allowed(changes), dict(task.start))
     return _workspace(task, files, groups)
 
 
 def open_workspace(task: Task, changes: Files, groups: tuple[Group, ...] = ("visible",)) -> Workspace:
-    files = ChainMap(_own_files(task, "visible"), _allowed(task, changes), _without_hidden(task), dict(task.start))
+    files = ChainMap(_own_files(task, "visible"), task.allowed(changes), _without_hidden(task), dict(task.start))
     return _workspace(task, files, groups)
 
 
 def brief_of(task: Task) -> Brief:
     workspace = open_workspace(task, {})
-    return Brief(
-        task=task.id,
-        type=task.type,
-        language=task.language,
-        prompt=task.prompt,
-        file=task.file,
-        symbols=task.symbols,
-        editable=task.editable,
-        source_roots=task.source_roots,
-        files=dict(workspace.files),
-        target_source=_target_source(task),
-        visible_tests=workspace.selectors,
-    )
+    return task.brief(workspace.files, _target_source(task), workspace.selectors)
 
 
 def selectors_of(task: Task, group: Group) -> tuple[str, ...]:
@@ -90,10 +78,6 @@ def module_of(task: Task, data: bytes, path: str = "") -> Source:
 def _workspace(task: Task, files: Files, groups: tuple[Group, ...]) -> Workspace:
     selectors = tuple(selector for group in groups for selector in selectors_of(task, group))
     return Workspace(files, selectors, task.source_roots, tuple(_folder(task, group) for group in GROUPS[:2]))
-
-
-def _allowed(task: Task, changes: Files) -> dict[str, bytes]:
-    return {path: data for path, data in changes.items() if path in task.editable}
 
 
 def _folder(task: Task, group: Group) -> str:

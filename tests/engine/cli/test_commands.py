@@ -56,6 +56,8 @@ def test_validate_proves_the_shipped_set(cli):
         ("reference/src/bills.py", "known_bad/src/bills.py", "the known-bad solution passes"),
         ("reference/src/bills.py", "start/src/bills.py", "doing nothing would solve it"),
         ("reference/src/bills.py", "start/src/backup.py", "a copy of the reference"),
+        ("reference/src/bills.py", "visible/backup.py", "visible/backup.py is a copy of the reference"),
+        ("known_bad/src/bills.py", "alternative/src/bills.py", "the alternative solution does not pass"),
     ],
 )
 def test_validate_names_the_task_that_fails_and_why(cli, tiny, source, target, said):
@@ -64,6 +66,11 @@ def test_validate_names_the_task_that_fails_and_why(cli, tiny, source, target, s
     shutil.copy(task / source, task / target)
     out = cli("validate", f"task.path={tiny}", status=1).out
     assert "FAILED  split-bill: " in out and said in out and "proven  tab-total" in out
+
+
+def test_validate_proves_a_sound_alternative(cli, tiny):
+    shutil.copytree(tiny / "tasks/tab-total/reference", tiny / "tasks/tab-total/alternative")
+    assert "proven  tab-total" in cli("validate", f"task.path={tiny}", "task.only=[tab-total]").out
 
 
 def test_show_tells_a_trials_story_without_obeying_its_text(cli, tiny):

@@ -50,9 +50,15 @@ def test_every_condition_runs_and_the_report_sets_the_parts_beside_the_total(cli
         ("hidden/generate.py", "def case(rng):\n    return 1 / 0\n", "ZeroDivisionError"),
         ("known_bad/tally.c", TALLY.reference["tally.c"].decode(), "known-bad solution passes every check"),
         ("visible/lonely.in", "abc", "has no .out file"),
+        ("visible/solved.txt", TALLY.reference["tally.c"].decode(), "a copy of the reference"),
     ],
 )
 def test_validate_names_what_is_wrong_with_a_task(cli, tally, path, text, problem):
     (tally / TASK / path).parent.mkdir(exist_ok=True)
     (tally / TASK / path).write_text(text)
     assert problem in cli("validate", f"task.path={tally}", status=1).out
+
+
+def test_visible_files_without_a_case_are_refused_since_no_arm_could_refine(cli, tally):
+    (tally / "repo/tests/cases/words.in").unlink()
+    assert "its visible files hold no test" in cli("validate", f"task.path={tally}", status=1).out
