@@ -18,7 +18,7 @@ from evaluators.python.generating.faults import faults
 from evaluators.python.generating.functions import Function
 from evaluators.python.generating.project import is_test, read
 from evaluators.python.generating.survey import Survey, plain_id
-from evaluators.python.source import encode
+from evaluators.python.source import decode, encode
 from evaluators.python.test_runs import Results, run_tests
 from evaluators.python.workspace import Workspace, open_workspace
 from extractors.graph import Graph
@@ -27,6 +27,7 @@ from extractors.python import extract
 TYPES = ("generation", "repair", "completion")
 FAULTS_TRIED, BLUNT_FAULTS, HANGS = 8, 3, 2
 """The search for a function's fault ends at any of these counts."""
+CONSTANTS_TRIED = 3
 MAX_VISIBLE = 5
 """Of the tests that tell a solution from an empty body, a third are visible, and at most this many."""
 TELLING_CHARACTERS = 15
@@ -73,7 +74,22 @@ class Drafter:
             task = await self._repair(function, telling, chance, rig)
         else:
             task = await self._rewrite(type, function, telling, chance, rig)
-        return task if isinstance(task, str) else replace(task, known_bad=self._file(function, idle))
+        if isinstance(task, str):
+            return task
+        if constant := await self._winning_constant(function, task, rig):
+            return f"a constant would score 100: return {constant}"
+        return replace(task, known_bad=self._file(function, idle))
+
+    async def _winning_constant(self, function: Function, task: Task, rig: Rig) -> str:
+        """A test that expects a false value passes an empty body, and earns nothing. `True` may pass all others."""
+        hidden = [test for test in function.tests if not {test, plain_id(test)}.isdisjoint(task.hidden.ids)]
+        for constant in function.constants[:CONSTANTS_TRIED]:
+            results = await self._run(function, function.with_body(f"return {constant}"), rig)
+            if results and all(map(results.passed, hidden)):
+                start = await self._run(function, decode(task.start[function.file]), rig)
+                if start and set(_failing(function, results)) <= set(_failing(function, start)):  # It breaks none.
+                    return constant
+        return ""
 
     async def _rewrite(
         self, type: str, function: Function, telling: set[str], chance: random.Random, rig: Rig

@@ -49,6 +49,16 @@ class Function:
             re.match(r"(pass|\.\.\.|return( None)?)$|raise NotImplementedError", ast.unparse(s)) for s in self.body
         )
 
+    @property
+    def constants(self) -> list[str]:
+        """What someone might return who does not solve it: a truth value, or a literal that it returns itself."""
+        returns = (part for node in self.body for part in names.run_at_once(node) if isinstance(part, ast.Return))
+        values = [part.value for part in returns if part.value]
+        literals = [ast.unparse(one) for one in values if isinstance(one, ast.Constant) and one.value is not None]
+        decides = any(isinstance(one, ast.Compare | ast.BoolOp | ast.UnaryOp) for one in values)
+        decides |= bool(self.node.returns and ast.unparse(self.node.returns) == "bool")
+        return list(dict.fromkeys([*["True"] * bool(values), *["False"] * decides, *literals]))
+
     def with_body(self, statement: str) -> str:
         """The file with this for the function's body. The comments in the body go with it."""
         module = self.module.opened(self.path)

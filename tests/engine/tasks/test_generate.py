@@ -176,7 +176,7 @@ FIND = '''def {name}(items, key):
             return {name}_at
 '''
 FIND_TEST = """
-{table} = [(["{table}", 2], 2, 1), (["{table}"], 9, None), (["{table}"], 8, None)]
+{table} = [(["{table}", 1, 2], 2, 2), (["{table}"], 9, None), (["{table}"], 8, None)]
 
 @pytest.mark.parametrize("items,key,want", {table})
 def test_{table}(items, key, want):
@@ -198,7 +198,7 @@ def test_parametrised_cases_give_no_points_to_an_empty_body_and_do_not_show(cli,
         table = hidden.partition("::test_")[2].partition("[")[0]
         assert table not in brief.prompt + brief.files["test_search.py"].decode()
 
-    bodies = ("pass", "return 1", "return items.index(key) if key in items else None")
+    bodies = ("pass", "return 2", "return items.index(key) if key in items else None")
     replies = {t.id: [f"```python\ndef {t.symbols[0]}(items, key):\n    {body}\n```" for body in bodies] for t in tasks}
     cli(*cli.replay(replies), "condition=b0", "task.path=set")
     assert {(row["repetition"], row["solved"]) for row in cli.rows()} == {(0, False), (1, False), (2, True)}
@@ -208,3 +208,25 @@ def test_parametrised_cases_give_no_points_to_an_empty_body_and_do_not_show(cli,
     description = yaml.safe_load(file.read_text())
     file.write_text(yaml.safe_dump(description | {"hidden": description["hidden"][0].partition("[")[0]}))
     assert "an empty body scores 67" in cli("validate", "task.path=set", status=1).out
+
+
+PREDICATE_TESTS = """import a
+def test_one(): assert a.is_small(1)
+def test_two(): assert a.is_small(2)
+def test_large(): assert not a.is_small(99)
+"""
+
+
+def test_no_task_is_made_on_which_a_constant_scores_100(cli, tmp_path):
+    (tmp_path / "repo").mkdir()
+    (tmp_path / "repo/a.py").write_text("def is_small(n):\n    return n < 10\n")
+    (tmp_path / "repo/test_a.py").write_text(PREDICATE_TESTS)
+    assert "a constant would score 100" in cli("tasks", "generate", "repo", "--out", "set", status=2).err
+
+    # This fault leaves test_large passing, so `return True` breaks a test, and scores 0.
+    (tmp_path / "repo/a.py").write_text("def is_small(n):\n    return n <= 2\n")
+    (tmp_path / "repo/test_a.py").write_text(PREDICATE_TESTS.replace("is_small(1)", "is_small(2.0)"))
+    cli("tasks", "generate", "repo", "--out", "set")
+    (task,) = load_tasks(tmp_path / "set")
+    cli(*cli.replay({task.id: ["```python\ndef is_small(n):\n    return True\n```"]}), "task.path=set")
+    assert [(row["task_type"], row["score"]) for row in cli.rows()] == [("repair", 0)]
