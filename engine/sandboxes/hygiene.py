@@ -6,13 +6,13 @@ Like `supervisor.py` it is passed to the sandbox's Python as text, and uses the 
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import shutil
 import signal
 
 _DISKS = ("/tmp", "/dev/shm", "/dev/mqueue")
 _TABLES = ("self/limits", "self/oom_score_adj", "keys", "sysvipc/shm", "sysvipc/msg", "sysvipc/sem")
-_SOCKETS = ("net/tcp", "net/tcp6")
 
 
 def wipe() -> None:
@@ -34,7 +34,17 @@ def state() -> list[object]:
         found += [os.listdir(disk), os.stat(disk).st_mode, os.statvfs(disk).f_bfree]
         with contextlib.suppress(OSError):
             found.append(os.listxattr(disk))
-    for table in (*_TABLES, *_SOCKETS):
-        with contextlib.suppress(OSError), open(f"/proc/{table}", "rb") as file:
-            found.append(file.read())
-    return found
+    network_use = _table("net/dev"), _table("net/sockstat").partition(b"\n")[0]
+    return [*found, *map(_table, _TABLES), *_sockets(network_use)]
+
+
+@functools.lru_cache(maxsize=1)
+def _sockets(network_use: object) -> list[bytes]:
+    """These take the kernel milliseconds, and stay as they are until a packet is sent or a socket is left open."""
+    return [_table("net/tcp"), _table("net/tcp6")]
+
+
+def _table(name: str) -> bytes:
+    with contextlib.suppress(OSError), open(f"/proc/{name}", "rb") as file:
+        return file.read()
+    return b""

@@ -55,20 +55,6 @@ def main() -> None:
     leave(0)  # Without waiting for the candidate's threads.
 
 
-def warm_up() -> None:
-    """Run a made-up test, so that forks of this process find pytest's imports made and its caches filled."""
-    import pytest
-
-    folder, path = os.environ["TMPDIR"], list(sys.path)
-    with open(f"{folder}/test_warm_up.py", "w") as file:
-        file.write("def test_passes(): assert 1\ndef test_fails(): assert [1] == [2]\n")
-    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"  # The task set's plugins are its code.
-    pytest.main([*FLAGS, f"--rootdir={folder}", "-o", f"cache_dir={folder}/cache", folder])
-    del os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"], sys.modules["test_warm_up"]
-    sys.path[:] = path
-    sys.path_importer_cache.pop(folder, None)
-
-
 def shadows_a_module(folders: list[str]) -> bool:
     names = (name for folder in filter(os.path.isdir, folders) for name in os.listdir(folder))
     return any(name.removesuffix(".py") in sys.modules for name in names)
@@ -92,6 +78,7 @@ def reporter(pytest: Any, order: dict[str, Any], tell: Callable[..., None]) -> o
             tell("collected", tests=[item.nodeid for item in items])
             items[:] = [item for item in items if item.nodeid not in skipped]
             items.append(pytest.Function.from_parent(session, name=planted, callobj=must_fail(pytest)))
+            items[-1].repr_failure = lambda *_, **__: "planted"  # Nobody reads its traceback, which is slow to make.
 
         def pytest_runtest_setup(self, item: Any) -> None:
             if item.session.testsfailed >= TRACEBACKS:
@@ -150,9 +137,3 @@ def read(path: str) -> bytes | None:
             return file.read()
     except OSError:
         return None
-
-
-if __name__ == "__main__":
-    main()
-elif __name__ == "__warm_up__":
-    warm_up()

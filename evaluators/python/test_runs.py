@@ -11,10 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from engine.api import Ending, Execution, InfrastructureError, Rig
-from evaluators.python import runner
+from evaluators.python import runner, warming
 from evaluators.python.workspace import Workspace
 
-_RUNNER = Path(runner.__file__).read_bytes()
+_NAME, _RUNNER = "graphlift_runner", Path(runner.__file__).read_bytes()
+_PATH = f".graphlift/{_NAME}.py"
+_START = f"if __name__ == '__main__':\n    import {_NAME}\n    {_NAME}.main()\n".encode()
+"""A script would be compiled for each run. A module is there already in a warm sandbox."""
+_WARM_UP = f"{Path(warming.__file__).read_text()}\nwarm_up({_NAME!r}, {_PATH!r}, {_RUNNER!r})"
 _STOPS = {"processor": "timeout", "clock": "timeout", "run": "timeout", "memory": "out_of_memory"}
 _EXPLANATIONS = {
     "timeout": "It did not finish within the time limit.",
@@ -122,9 +126,9 @@ async def _run_once(
         "test_folders": workspace.test_folders,
         "sources": [path for path in workspace.files if path.endswith(".py")],
     }
-    command = ("python", ".graphlift/runner.py", ".graphlift/order.json")
-    files = {**workspace.files, command[1]: _RUNNER, command[2]: json.dumps(order).encode()}
-    ending = await rig.sandbox.run(Execution(command, files, rig.limits, alone=alone, warm_up=_RUNNER.decode()))
+    command = ("python", ".graphlift/start.py", ".graphlift/order.json")
+    files = {**workspace.files, _PATH: _RUNNER, command[1]: _START, command[2]: json.dumps(order).encode()}
+    ending = await rig.sandbox.run(Execution(command, files, rig.limits, alone=alone, warm_up=_WARM_UP))
     events = []
     for line in ending.report.split("\n")[:-1]:
         if line.startswith(mark):
