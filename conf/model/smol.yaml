@@ -5,6 +5,6 @@ revision: null  # a hub commit, tag or branch
 temperature: 0.3
 window: 8192
 max_tokens: 512  # the longest reply
-concurrency: 8  # calls to choose a batch from; with 1 nothing is batched and every seed is honoured
-batch_tokens: 4096  # the most prompt tokens in a batch
+concurrency: 8  # calls at once; up to eight share a batch
+batch_tokens: 8192  # the most tokens in memory, of the batch and of earlier prompts; 0.4 MB each for this model
 threads: null  # null uses every core

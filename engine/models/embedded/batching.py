@@ -1,27 +1,32 @@
-"""Which waiting prompts are worth generating together.
+"""The replies that are being written, and what is remembered of earlier prompts.
 
-A decoding step reads all the weights once however many rows it serves, so replies are cheaper in a batch.
-But CTranslate2 forwards only the shortest prompt's length at once and feeds the rest of each longer prompt
-a token a step, so a batch of unequal prompts can be far slower than none.
+A step reads all the weights once however many replies it serves, so replies are cheaper together. Nothing here changes
+a reply: products are exact in integers, each job has its own random stream, and a prompt is always read in the same
+pieces, whether or not its opening is remembered.
 """
 
 from __future__ import annotations
 
+import time
 from collections.abc import Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
 from dataclasses import dataclass, field
 
-TYPICAL_REPLY = 100
-"""Tokens expected of a reply, unless its limit is lower."""
-FEEDING_COST = 0.4
-"""What it costs, in steps, to feed one token of one prompt instead of forwarding it with the rest."""
+import numpy as np
+from numpy.typing import NDArray
+
+from engine.models.embedded.decoder import Decoder, Memory
+from engine.models.embedded.network import LANES
+
+PIECE = 128
+"""Prompt tokens in one pass."""
 
 
 @dataclass(frozen=True)
 class Generated:
     tokens: tuple[int, ...]
     """With the end token, if the model wrote one."""
-    seeded: bool
     seconds: float
 
 
@@ -33,21 +38,78 @@ class Job:
     result: Future[Generated] = field(default_factory=Future)
     """Cancelling it stops the job."""
 
-
-def next_batch(waiting: Sequence[Job], batch_tokens: int) -> list[Job]:
-    """The oldest job, so that none starves, and each other that is cheaper with it than alone."""
-    oldest, *others = waiting
-    batch = [oldest]
-    for job in sorted(others, key=lambda job: abs(len(job.prompt) - len(oldest.prompt))):
-        joined = [*batch, job]
-        fits = sum(len(each.prompt) for each in joined) <= batch_tokens
-        if fits and _steps(joined) < _steps(batch) + _steps([job]):
-            batch = joined
-    return batch
+    @property
+    def size(self) -> int:
+        return len(self.prompt) + self.limit
 
 
-def _steps(batch: Sequence[Job]) -> float:
-    """The cost of a batch, less the work that is the same however its jobs are grouped."""
-    shortest = min(len(job.prompt) for job in batch)
-    longest_run = max(len(job.prompt) - shortest + min(job.limit, TYPICAL_REPLY) for job in batch)
-    return longest_run + FEEDING_COST * sum(len(job.prompt) - shortest for job in batch)
+@dataclass(eq=False)
+class _Row:
+    job: Job
+    memory: Memory
+    random: np.random.Generator
+    written: list[int] = field(default_factory=list)
+    seconds: float = 0.0
+
+    def unread(self) -> Sequence[int]:
+        read = len(self.memory.tokens)
+        return self.job.prompt[read : read + PIECE] or self.written[-1:]
+
+    def has_read(self, prompt: Sequence[int]) -> int:
+        """The tokens, in whole pieces, that this prompt opens with too. Its last token is left to read."""
+        end = min(len(self.memory.tokens), len(self.job.prompt), len(prompt) - 1)
+        same = next((n for n in range(end) if prompt[n] != self.job.prompt[n]), end)
+        return same - same % PIECE
+
+
+class Batch:
+    def __init__(self, decoder: Decoder, end_tokens: frozenset[int], temperature: float, tokens: int) -> None:
+        self._decoder, self._end_tokens, self._temperature, self._tokens = decoder, end_tokens, temperature, tokens
+        self._rows: list[_Row] = []
+        self._finished: list[_Row] = []
+        """The oldest first."""
+
+    @property
+    def jobs(self) -> list[Job]:
+        return [row.job for row in self._rows]
+
+    def has_room_for(self, job: Job) -> bool:
+        """One prompt is read at a time, so that the next can start from it."""
+        fits = sum(each.size for each in (*self.jobs, job)) <= self._tokens and len(self._rows) < LANES
+        return not self._rows or (fits and all(row.written for row in self._rows))
+
+    def add(self, job: Job) -> None:
+        source = max([*self._rows, *self._finished], key=lambda row: row.has_read(job.prompt), default=None)
+        known = source.has_read(job.prompt) if source else 0
+        if source in self._finished and 2 * known > len(source.job.prompt):
+            self._finished.remove(source)  # The new row will hold most of what it does.
+        while self._finished and job.size + sum(r.job.size for r in (*self._rows, *self._finished)) > self._tokens:
+            del self._finished[0]
+        row = _Row(job, self._decoder.memory(job.size), np.random.default_rng(job.seed % 2**64))
+        if source:
+            row.memory.copy_from(source.memory, known)
+        self._rows.append(row)
+
+    def step(self) -> None:
+        """Read a piece of the prompt that is being read, or else write one more token of every reply."""
+        rows = [row for row in self._rows if not row.written] or self._rows
+        began = time.monotonic()
+        logits = self._decoder.read([(row.memory, row.unread()) for row in rows])
+        share = (time.monotonic() - began) / len(rows)
+        for row, odds in zip(rows, logits, strict=True):
+            row.seconds += share
+            if len(row.memory.tokens) >= len(row.job.prompt):
+                self._write(row, odds)
+        self._finished += [row for row in self._rows if row.job.result.done()]
+        self._rows = [row for row in self._rows if row not in self._finished]
+
+    def clear(self) -> None:
+        self._rows, self._finished = [], []
+
+    def _write(self, row: _Row, logits: NDArray[np.float32]) -> None:
+        if self._temperature:  # The largest of these is a draw from the softmax.
+            logits = logits / self._temperature + row.random.gumbel(size=len(logits))
+        row.written.append(int(logits.argmax()))
+        if row.written[-1] in self._end_tokens or len(row.written) >= row.job.limit:
+            with suppress(InvalidStateError):
+                row.job.result.set_result(Generated(tuple(row.written), row.seconds))

@@ -1,4 +1,4 @@
-"""Safetensors to CTranslate2's int8 format, one tensor at a time and without PyTorch."""
+"""Safetensors to an int8 ONNX model, one tensor at a time and without PyTorch."""
 
 from __future__ import annotations
 
@@ -10,13 +10,13 @@ from typing import Any
 
 import ml_dtypes  # noqa: F401  (importing it teaches numpy bfloat16)
 import numpy as np
-from ctranslate2 import specs
 from filelock import FileLock
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
 from engine.api import InfrastructureError, InputError
-from engine.models.embedded.checkpoint import Architecture, Checkpoint, Rope
+from engine.models.embedded.checkpoint import Checkpoint
+from engine.models.embedded.network import GRAPH, TENSORS, Network
 
 
 def convert(checkpoint: Checkpoint, target: Path, stop: threading.Event) -> None:
@@ -27,12 +27,13 @@ def convert(checkpoint: Checkpoint, target: Path, stop: threading.Event) -> None
         # Under the lock, whatever lies here was left by a process that was killed.
         partial = target.with_name(f"{target.name}.partial")
         shutil.rmtree(partial, ignore_errors=True)
+        partial.mkdir()
         try:
-            spec = _filled_spec(checkpoint.architecture, _Weights(checkpoint, stop))
+            with (partial / TENSORS).open("wb") as tensors:
+                model = Network(checkpoint.architecture, _Weights(checkpoint, stop), tensors).build()
         except SafetensorError as error:
             raise InputError(f"{checkpoint.name}: its weights are damaged ({error}); fetch them again") from error
-        partial.mkdir()
-        spec.save(str(partial))
+        (partial / GRAPH).write_bytes(model.SerializeToString())
         for file in partial.iterdir():
             with file.open("rb+") as written:
                 os.fsync(written.fileno())
@@ -62,67 +63,3 @@ class _Weights:
         # Opened afresh each time, so that the pages of a mapped file do not pile up in memory.
         with safe_open(self._files[key], "numpy") as tensors:
             return tensors.get_tensor(key)
-
-
-def _empty_spec(architecture: Architecture) -> Any:
-    rope = architecture.rope or Rope.model_validate({})
-    heads, kv_heads = architecture.num_attention_heads, architecture.num_key_value_heads
-    scalings = {"linear": specs.RotaryScalingType.Linear, "llama3": specs.RotaryScalingType.Llama3}
-    spec = specs.TransformerDecoderModelSpec.from_config(
-        architecture.num_hidden_layers,
-        heads,
-        num_heads_kv=None if kv_heads == heads else kv_heads,
-        head_dim=architecture.head_dim,
-        activation=specs.Activation.SWISH,
-        ffn_glu=True,
-        rms_norm=True,
-        rotary_dim=0,  # the whole of each head
-        rotary_interleave=False,
-        rotary_base=rope.rope_theta or architecture.rope_theta,
-        rotary_scaling_type=scalings.get(rope.rope_type),
-        rotary_scaling_factor=rope.factor,
-        original_max_position_embeddings=rope.original_max_position_embeddings if rope.rope_type == "llama3" else 0,
-    )
-    if rope.rope_type == "llama3":
-        for layer in spec.decoder.layer:
-            layer.self_attention.rotary_low_freq_factor = rope.low_freq_factor
-            layer.self_attention.rotary_high_freq_factor = rope.high_freq_factor
-    spec.decoder.scale_embeddings = False
-    spec.config.layer_norm_epsilon = architecture.rms_norm_eps
-    return spec
-
-
-def _filled_spec(architecture: Architecture, weights: _Weights) -> Any:
-    def fill(part: Any, *modules: str) -> None:
-        part.weight, part.weight_scale = _quantise(weights.read(*(f"{module}.weight" for module in modules)))
-        if f"{modules[0]}.bias" in weights:
-            part.bias = weights.read(*(f"{module}.bias" for module in modules))
-
-    spec = _empty_spec(architecture)
-    decoder = spec.decoder
-    fill(decoder.embeddings, "model.embed_tokens")
-    fill(decoder.projection, "model.embed_tokens" if architecture.tie_word_embeddings else "lm_head")
-    decoder.layer_norm.gamma = weights.read("model.norm.weight")
-    for number, layer in enumerate(decoder.layer):
-        at = f"model.layers.{number}"
-        layer.self_attention.layer_norm.gamma = weights.read(f"{at}.input_layernorm.weight")
-        fill(layer.self_attention.linear[0], *(f"{at}.self_attn.{part}_proj" for part in "qkv"))
-        fill(layer.self_attention.linear[1], f"{at}.self_attn.o_proj")
-        layer.ffn.layer_norm.gamma = weights.read(f"{at}.post_attention_layernorm.weight")
-        fill(layer.ffn.linear_0, f"{at}.mlp.gate_proj")
-        fill(layer.ffn.linear_0_noact, f"{at}.mlp.up_proj")
-        fill(layer.ffn.linear_1, f"{at}.mlp.down_proj")
-    # CTranslate2 takes tokens as strings. Naming each by its id leaves the tokenizer the only authority.
-    spec.register_vocabulary([str(token) for token in range(len(decoder.embeddings.weight))])
-    spec.config.bos_token = spec.config.eos_token = spec.config.unk_token = "0"
-    spec.validate()
-    spec.optimize()  # stores tied embeddings once
-    return spec
-
-
-def _quantise(matrix: NDArray[np.float32]) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
-    """CTranslate2's scheme, a scale a row. Its own quantiser needs all the weights in memory at once."""
-    peak = np.maximum(matrix.max(axis=1), -matrix.min(axis=1))
-    scale = (127 / np.maximum(peak, 1e-30)).astype(np.float32)
-    matrix *= scale[:, None]
-    return np.rint(matrix, out=matrix).astype(np.int8), scale

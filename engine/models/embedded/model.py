@@ -18,33 +18,32 @@ from pydantic import PositiveInt
 from engine.api import InfrastructureError, InputError, Reply, Request, WindowExceeded
 from engine.folders import cache
 from engine.models.base import Model, ModelUnusable
-from engine.models.embedded.batching import Job
 
 if TYPE_CHECKING:
     from engine.models.embedded.chat import Chat
     from engine.models.embedded.sources import Source
     from engine.models.embedded.worker import Worker
 
-EXTRA = ("ctranslate2", "huggingface_hub", "ml_dtypes", "safetensors", "tokenizers")
+EXTRA = ("huggingface_hub", "ml_dtypes", "onnx", "onnxruntime", "safetensors", "tokenizers")
 QUANTISATION = "int8"
-CONVERSION = 1
-"""Raise it when conversion.py changes what it writes, so that cached models are made again."""
+CONVERSION = 2
+"""Raise it when network.py changes what it computes. Cached models are made again, and their results outdated."""
 
 T = TypeVar("T")
 
 
 @dataclass(kw_only=True)
 class Embedded(Model):
-    """A Llama-style model, run by CTranslate2. Concurrent calls with prompts of like length share a batch."""
+    """A Llama-style model, run by ONNX Runtime. Concurrent calls share a batch."""
 
     name: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
     """A model on the Hugging Face hub, or a folder in the same layout."""
     revision: str | None = None
     """A hub commit, tag or branch. None takes the cached main branch, or else the hub's."""
     concurrency: PositiveInt = 8
-    """Calls to choose a batch from. With 1 nothing is batched, and every seed is honoured."""
-    batch_tokens: PositiveInt = 4096
-    """The most prompt tokens in a batch, which bounds its memory. A longer prompt runs alone."""
+    """Calls at once. Up to eight share a batch."""
+    batch_tokens: PositiveInt = 8192
+    """The most tokens in memory, of the batch and of earlier prompts. A longer call runs alone."""
     threads: PositiveInt | None = None
     """None uses every core that this process may use."""
 
@@ -70,7 +69,7 @@ class Embedded(Model):
     async def identify(self) -> Mapping[str, str]:
         # Reading the chat template now refuses an unusable model before its weights are fetched.
         await _detached(lambda: self._chat)
-        return {"revision": self._source.revision, "quantisation": QUANTISATION}
+        return {"revision": self._source.revision, "quantisation": QUANTISATION, "conversion": str(CONVERSION)}
 
     def downloads(self) -> str:
         return "" if self._converted.is_dir() else self._source.downloads()
@@ -92,6 +91,8 @@ class Embedded(Model):
     async def complete(self, request: Request) -> Reply:
         if not self._worker:
             raise ModelUnusable(f"{self.name} has not been started")
+        from engine.models.embedded.batching import Job
+
         prompt, ids = self._chat.encode(request.messages)
         if len(ids) >= self.window:
             raise WindowExceeded(f"a prompt of {len(ids)} tokens leaves no room in a window of {self.window}")
@@ -104,7 +105,6 @@ class Embedded(Model):
             finish="stop" if ended else "length",
             tokens_in=len(ids),
             tokens_out=len(generated.tokens),
-            seeded=generated.seeded,
             seconds=generated.seconds,
             sent={
                 "messages": [asdict(message) for message in request.messages],
@@ -170,7 +170,7 @@ class Embedded(Model):
                 threads=self.threads or _usable_cores(),
                 batch_tokens=self.batch_tokens,
             )
-        except (RuntimeError, ValueError, MemoryError) as error:
+        except Exception as error:  # the library's errors have no base of their own
             raise ModelUnusable(f"{self.name}: cannot load it ({error}); if {folder} is damaged, delete it") from error
         if stop.is_set():
             worker.stop()

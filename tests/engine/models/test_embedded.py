@@ -1,16 +1,21 @@
 """Generation, with the real 135M model."""
 
 import asyncio
+import inspect
+import json
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+from scipy.special import rel_entr, softmax
 
 from engine.api import InputError, Message, Request, WindowExceeded
 from engine.models.base import ModelUnusable
 from engine.models.embedded import Embedded
+from tests.support.llama import expected_logits
 
-ctranslate2 = pytest.importorskip("ctranslate2")
+pytest.importorskip("engine.models.embedded.decoder")
 
 NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
 STORY = "Write a very long story about a lighthouse keeper."
@@ -46,17 +51,17 @@ def together(*requests, **settings):
 
 @pytest.fixture
 def written(monkeypatch):
-    """The row of each token that the model writes, in order."""
-    from engine.models.embedded.worker import _Progress
+    """For each token that the model writes, how many replies were in its batch."""
+    from engine.models.embedded.batching import Batch
 
-    rows, on_token = [], _Progress.on_token
+    sizes, write = [], Batch._write
 
-    def recording(self, step):
-        rows.append(step.batch_id)
-        return on_token(self, step)
+    def recording(self, row, logits):
+        sizes.append(len(self.jobs))
+        write(self, row, logits)
 
-    monkeypatch.setattr(_Progress, "on_token", recording)
-    return rows
+    monkeypatch.setattr(Batch, "_write", recording)
+    return sizes
 
 
 async def under_way(model, written):
@@ -77,22 +82,33 @@ def test_reply_ends_at_the_models_end_token_and_records_what_was_sent(written):
     assert (reply.sent["temperature"], reply.sent["max_tokens"], reply.sent["seed"]) == (0, 200, 7)
 
 
-def test_unequal_prompts_in_a_batch_keep_their_own_limits_and_replies(written, monkeypatch):
-    # In int8, rounding differs between a token that is fed and one that is forwarded, and can tip a near tie.
-    load = ctranslate2.Generator
-    monkeypatch.setattr(
-        ctranslate2, "Generator", lambda path, **options: load(path, **options | {"compute_type": "float32"})
-    )
+def test_reply_is_the_same_alone_in_a_batch_and_on_more_threads(written):
     requests = [
-        request("Count from 1 to 50: 1, 2, 3,", 24),
-        request(STORY, 19),
-        request("List the days of the week in order, one on each line.", 15),
+        request("Count from 1 to 50: 1, 2, 3,", 14, seed=1),
+        request("Here is a note. " * 30 + STORY, 19, seed=2),
+        request("Here is a note. " * 30 + "Describe the days of the week at length.", 15, seed=3),
     ]
-    batched = together(*requests)
-    assert set(written) == {0, 1, 2}
-    assert [(reply.tokens_out, reply.finish) for reply in batched] == [(n, "length") for n in (24, 19, 15)]
-    assert [reply.text for reply in batched] == [reply.text for reply in one_by_one(*requests)]
-    assert all(reply.seeded for reply in batched)
+    batched = together(*requests, temperature=1, threads=2)
+    assert max(written) == 3
+    alone = [one_by_one(each, temperature=1)[0] for each in requests]
+    assert [reply.text for reply in batched] == [reply.text for reply in alone]
+    assert all(reply.seeded and reply.tokens_out > 5 for reply in batched)
+
+
+def test_int8_keeps_the_odds_of_the_original_weights():
+    from safetensors.numpy import load_file
+
+    from engine.models.embedded.decoder import Decoder
+
+    model = using(lambda model: asyncio.sleep(0, model))
+    folder, decoder = model._source.checkpoint.folder, Decoder(model._converted, threads=1)
+    ids = model._chat.encode([Message("user", inspect.getsource(using))])[1][:64]
+    weights = {key: tensor.astype(np.float32) for key, tensor in load_file(folder / "model.safetensors").items()}
+    expected = expected_logits(json.loads((folder / "config.json").read_text()), weights, ids)
+    memory = decoder.memory(len(ids))
+    logits = [decoder.read([(memory, [token])])[0] for token in ids]
+    divergence = rel_entr(softmax(expected, axis=1), softmax(np.float64(logits), axis=1)).sum(axis=1).mean()
+    assert divergence < 0.05
 
 
 def test_finished_request_is_answered_while_its_batch_goes_on(written):
@@ -102,18 +118,13 @@ def test_finished_request_is_answered_while_its_batch_goes_on(written):
         return long.cancel()
 
     assert using(scenario) is True
-    assert set(written) == {0, 1}
+    assert max(written) == 2
 
 
-def test_seed_decides_a_sampled_reply_that_runs_alone():
+def test_seed_decides_a_sampled_reply():
     first, other, again = one_by_one(*(request(STORY, seed=seed) for seed in (2**63, 1, 2**63)), temperature=1)
     assert first.text == again.text != other.text
     assert first.seeded
-
-
-def test_sampled_replies_that_share_a_batch_are_marked_unseeded():
-    replies = together(request(STORY, 3, seed=1), request(STORY, 3, seed=2), temperature=1)
-    assert [reply.seeded for reply in replies] == [False, False]
 
 
 def test_unset_temperature_is_the_models_own():
@@ -195,6 +206,6 @@ def test_identity_is_the_hub_revision_and_nothing_is_left_to_download():
 
 
 def test_missing_extra_says_how_to_install_it(monkeypatch):
-    monkeypatch.setitem(sys.modules, "ctranslate2", None)
-    with pytest.raises(InputError, match=r"needs ctranslate2.*graphlift\[embedded\]"):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    with pytest.raises(InputError, match=r"needs onnxruntime.*graphlift\[embedded\]"):
         asyncio.run(Embedded().identify())

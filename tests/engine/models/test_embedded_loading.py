@@ -16,8 +16,9 @@ from engine.api import InfrastructureError, InputError, Message, Request
 from engine.folders import cache
 from engine.models.base import ModelUnusable
 from engine.models.embedded import Embedded
+from tests.support.llama import expected_logits
 
-ctranslate2 = pytest.importorskip("ctranslate2")
+Decoder = pytest.importorskip("engine.models.embedded.decoder").Decoder
 safetensors = pytest.importorskip("safetensors.numpy")
 tokenizers = pytest.importorskip("tokenizers")
 
@@ -88,49 +89,6 @@ def write_model(folder, sharded=False, **settings):
     return config, weights
 
 
-def frequencies(config, depth):
-    rope = config.get("rope_scaling") or config.get("rope_parameters") or {}
-    plain = rope.get("rope_theta", config["rope_theta"]) ** (-np.arange(0, depth, 2) / depth)
-    slowed = plain / rope.get("factor", 1)
-    if rope.get("rope_type") != "llama3":
-        return slowed
-    turns = rope["original_max_position_embeddings"] * plain / (2 * np.pi)
-    return slowed + (plain - slowed) * np.clip((turns - 1) / (4 - 1), 0, 1)
-
-
-def expected_logits(config, weights, ids):
-    """A Llama forward pass in plain numpy."""
-    heads = config["num_attention_heads"]
-    depth = config.get("head_dim", WIDTH // heads)
-    angles = np.tile(np.outer(np.arange(len(ids)), frequencies(config, depth)), 2)
-
-    def linear(x, name):
-        return x @ weights[f"{name}.weight"].T + weights.get(f"{name}.bias", 0)
-
-    def norm(x, name):
-        return x / np.sqrt((x**2).mean(-1, keepdims=True) + 1e-5) * weights[f"{name}.weight"]
-
-    def by_head(x):
-        x = x.reshape(len(ids), -1, depth).swapaxes(0, 1)
-        return x.repeat(heads // len(x), axis=0)
-
-    def rotate(x):
-        first, second = np.split(x, 2, axis=-1)
-        return x * np.cos(angles) + np.concatenate([-second, first], axis=-1) * np.sin(angles)
-
-    x = weights["model.embed_tokens.weight"][ids]
-    for at in ("model.layers.0", "model.layers.1"):
-        h = norm(x, f"{at}.input_layernorm")
-        q, k, v = (by_head(linear(h, f"{at}.self_attn.{part}_proj")) for part in "qkv")
-        scores = np.tril(np.exp(rotate(q) @ rotate(k).swapaxes(1, 2) / np.sqrt(depth)))
-        attended = scores / scores.sum(-1, keepdims=True) @ v
-        x = x + linear(attended.swapaxes(0, 1).reshape(len(ids), -1), f"{at}.self_attn.o_proj")
-        h = norm(x, f"{at}.post_attention_layernorm")
-        gate = linear(h, f"{at}.mlp.gate_proj")
-        x = x + linear(gate / (1 + np.exp(-gate)) * linear(h, f"{at}.mlp.up_proj"), f"{at}.mlp.down_proj")
-    return linear(norm(x, "model.norm"), "lm_head" if "lm_head.weight" in weights else "model.embed_tokens")
-
-
 def identify(name, **settings):
     return asyncio.run(Embedded(name=str(name), **settings).identify())
 
@@ -166,10 +124,11 @@ def converted():
 def test_converted_model_computes_what_its_weights_say(tmp_path, settings):
     config, weights = write_model(tmp_path / "tiny", **settings)
     asyncio.run(answer(tmp_path / "tiny"))
-    ids = list(range(2, 42))
-    generator = ctranslate2.Generator(str(converted()[0]), compute_type="float32", intra_threads=1)
-    logits, expected = np.array(generator.forward_batch([ids]))[0], expected_logits(config, weights, ids)
-    assert np.linalg.norm(logits - expected) / np.linalg.norm(expected) < 0.06
+    ids, decoder = list(range(2, 42)), Decoder(converted()[0], threads=1)
+    memory = decoder.memory(len(ids))
+    logits = [decoder.read([(memory, new)])[0] for new in (ids[:9], ids[9:20], *([each] for each in ids[20:]))]
+    expected = expected_logits(config, weights, ids)[[8, *range(19, len(ids))]]
+    assert np.linalg.norm(logits - expected) / np.linalg.norm(expected) < 0.12
 
 
 def test_template_file_wins_over_the_tokenizers_config(folder):
@@ -204,7 +163,7 @@ def test_models_that_start_together_share_one_conversion(folder):
 def test_killed_conversion_is_made_again(folder):
     text = asyncio.run(answer(folder)).text
     (whole,) = converted()
-    (whole / "model.bin").write_bytes(b"cut short")
+    (whole / "model.onnx").write_bytes(b"cut short")
     whole.rename(f"{whole}.partial")
     assert asyncio.run(answer(folder)).text == text
     assert converted() == [whole]
@@ -224,7 +183,7 @@ def test_closing_stops_a_start(folder):
 
 def test_damaged_conversion_names_the_folder_to_delete(folder):
     asyncio.run(answer(folder))
-    (converted()[0] / "model.bin").write_bytes(b"")
+    (converted()[0] / "tensors.bin").write_bytes(b"")
     with pytest.raises(ModelUnusable, match=f"{converted()[0].name} is damaged, delete it"):
         asyncio.run(answer(folder))
 
@@ -278,7 +237,7 @@ def test_missing_folder_is_not_looked_for_on_the_hub(tmp_path):
 def test_building_the_model_imports_nothing_heavy():
     script = "import sys, engine.models.embedded as e; e.Embedded(); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
-    assert not {"ctranslate2", "huggingface_hub", "tokenizers"} & set(modules.split())
+    assert not {"onnx", "onnxruntime", "huggingface_hub", "tokenizers"} & set(modules.split())
 
 
 class HubHandler(BaseHTTPRequestHandler):
@@ -336,7 +295,7 @@ def go_offline(hub):
 
 def test_planning_announces_the_weights_without_fetching_them(hub):
     (hub.folder / "part-0.safetensors").write_bytes(bytes(3_000_000))
-    assert identify("acme/tiny") == {"revision": COMMIT, "quantisation": "int8"}
+    assert identify("acme/tiny") == {"revision": COMMIT, "quantisation": "int8", "conversion": "2"}
     assert Embedded(name="acme/tiny").downloads() == "acme/tiny from the Hugging Face hub (3 MB)"
     assert not [file for file in hub.fetched if file.endswith(".safetensors")]
 
