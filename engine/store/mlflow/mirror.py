@@ -7,7 +7,7 @@ import json
 import math
 import threading
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,6 +15,7 @@ from urllib.parse import quote, unquote, urlsplit
 
 from engine.hashing import digest, sha256
 from engine.store.mlflow.backend import Backend
+from engine.store.mlflow.bulk import Bulk
 from engine.store.mlflow.intervals import intervals
 from engine.store.mlflow.runs import KEY, NUMBER, Run, cell_key, cell_run, trial_run
 from engine.store.study import Stored, Study
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from mlflow import entities
 
 PARENT = "mlflow.parentRunId"
+RUNS_AT_ONCE = 100
 
 
 @dataclass
@@ -64,6 +66,11 @@ class Mirror:
             self.client.delete_run(self.known.pop(key).id)
         estimates = {} if running else intervals(self.study)
         parents = {cell: self._sync_cell(cell, estimates.get(cell, {}), running) for cell in self.study.cells}
+        new = [] if self.backend.server else [stored for stored in current if stored.hash not in self.known]
+        for start in range(0, len(new), RUNS_AT_ONCE):
+            if stop and stop.is_set():
+                return
+            self._write_many(new[start : start + RUNS_AT_ONCE], parents)
         for stored in current:
             if stop and stop.is_set():
                 return
@@ -137,11 +144,30 @@ class Mirror:
         self.client.set_terminated(known.id, status or run.status, run.ended)
         known.complete = True
 
-    def _copy_artifacts(self, run_id: str, stored: Stored) -> None:
+    def _write_many(self, trials: Sequence[Stored], parents: Mapping[str, str]) -> None:
+        """What `_write` does for each, in the same order: a run that is cut short is left for it to finish."""
+        bulk, runs = Bulk(self.backend.database, self.experiment), []
+        for stored in trials:
+            run = trial_run(stored)
+            runs.append(dataclasses.replace(run, tags={KEY: run.key, **run.tags, PARENT: parents[stored.record.cell]}))
+        places = bulk.begin(runs)
+        for run, (run_id, _) in zip(runs, places, strict=True):
+            self.known[run.key] = _Known(run_id, False, run.tags[PARENT])
+        for stored, (run_id, address) in zip(trials, places, strict=True):
+            self._copy_artifacts(run_id, stored, _local(address))
+        bulk.end({self.known[run.key].id: run for run in runs})
+        for run in runs:
+            self.known[run.key].complete = True
+
+    def _copy_artifacts(self, run_id: str, stored: Stored, place: Path | None = None) -> None:
         folder = self.study.artifact_folder(stored.record)
-        for name in stored.record.artifacts:
-            self.study.artifact(stored.record, name)
-        self.client.log_artifacts(run_id, str(folder))
+        texts = {name: self.study.artifact(stored.record, name) for name in stored.record.artifacts}  # Checks each.
+        if not place:
+            self.client.log_artifacts(run_id, str(folder))
+            return
+        place.mkdir(parents=True)
+        for name, text in texts.items():
+            (place / name).write_bytes(text.encode())
 
 
 def _local(uri: str) -> Path | None:
