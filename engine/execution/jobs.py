@@ -88,6 +88,7 @@ class Worker:
     _graphs: Memo[Graph] = field(default_factory=lambda: Memo(GRAPHS_KEPT))
     _verdicts: Memo[Verdict] = field(default_factory=lambda: Memo(RESULTS_KEPT))
     _feedback: Memo[Feedback] = field(default_factory=lambda: Memo(RESULTS_KEPT))
+    _configurations: dict[str, dict[str, str]] = field(default_factory=dict)
 
     @classmethod
     async def open(cls, study: str, cells: Sequence[ReadyCell], gateway: Gate, sandboxes: Sandboxes) -> Worker:
@@ -111,7 +112,9 @@ class Worker:
 
     async def _trial(self, trial: Trial, made: Made | None, log: AgentLog | None = None) -> Finished:
         cell, task, bench = trial.cell.cell, trial.task.task, self._bench(trial, log)
-        files = artifacts.configuration(cell.config, trial.cell.record.pins)
+        if cell.label not in self._configurations:
+            self._configurations[cell.label] = artifacts.configuration(cell.config, trial.cell.record.pins)
+        files = dict(self._configurations[cell.label])
         try:
             made = made or await _attempt(trial, bench, log)
             files |= made.artifacts(trial.task.brief.files if made.agent else task.start)
