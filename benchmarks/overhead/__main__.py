@@ -6,6 +6,7 @@ import argparse
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
 from benchmarks.overhead.tools import Graphlift, Inspect
 from benchmarks.overhead.workload import CONDITIONS, TASKS, Server, write_task_set
@@ -18,19 +19,33 @@ FEW, MANY = 1, 10
 """Repetitions. The difference between the two runs leaves out what a run costs once."""
 
 
-def row(figure: str, value: float, against: float, target: float) -> None:
-    verdict = "holds" if value / against <= target else "MISSED"
-    print(f"{figure:<52}{value:>9.3f}{against:>9.3f}{value / against:>7.2f}  at most {target}: {verdict}", flush=True)
+def row(figure: str, value: float, against: float, target: float, ratio: float | None = None) -> None:
+    ratio = value / against if ratio is None else ratio
+    verdict = "holds" if ratio <= target else "MISSED"
+    print(f"{figure:<54}{value:>9.3f}{against:>9.3f}{ratio:>7.2f}  at most {target}: {verdict}", flush=True)
 
 
-def extra_trial(tool: Graphlift | Inspect, measure: str = "cpu") -> float:
+def extra_trial(tool: Graphlift | Inspect, measure: str) -> float:
     few, many = (getattr(tool.run(repetitions), measure) for repetitions in (FEW, MANY))
     return float((many - few) / (EACH * (MANY - FEW)))
 
 
-def against_inspect(ours: Graphlift, theirs: Inspect) -> None:
+def in_rounds(figure: str, tools: list[Graphlift | Inspect], measure: str, rounds: int, target: float) -> None:
+    """The machine's speed drifts, so each round gives a ratio of its own, and the tools take turns to go first."""
+    results = []
+    for number in range(rounds):
+        step = -1 if number % 2 else 1
+        value, against = [extra_trial(tool, measure) for tool in tools[::step]][::step]
+        print(f"{f'  round {number + 1}':<54}{value:>9.3f}{against:>9.3f}{value / against:>7.2f}", flush=True)
+        results.append((value, against, value / against))
+    values, againsts, ratios = zip(*results, strict=True)
+    row(figure, median(values), median(againsts), target, median(ratios))
+    print(f"  the medians of {rounds} rounds, whose ratios run from {min(ratios):.2f} to {max(ratios):.2f}", flush=True)
+
+
+def against_inspect(ours: Graphlift, theirs: Inspect, rounds: int) -> None:
     theirs.run(FEW)
-    row("CPU seconds for each extra trial, against Inspect", extra_trial(ours), extra_trial(theirs), 0.4)
+    in_rounds("CPU seconds for each extra trial, against Inspect", [ours, theirs], "cpu", rounds, 0.4)
     ours.server.latency = 0.5
     row("90 trials with 0.5 s of latency, against Inspect", ours.run(5).wall, theirs.run(5).wall, 0.6)
     ours.server.latency = 0
@@ -38,11 +53,10 @@ def against_inspect(ours: Graphlift, theirs: Inspect) -> None:
     row("--help, against Inspect", next(helps), next(helps), 0.2)
 
 
-def docker(ours: Graphlift, overrides: list[str]) -> None:
+def docker(ours: Graphlift, overrides: list[str], rounds: int) -> None:
     contained = Graphlift(ours.folder, ours.server, ("sandbox=docker", *overrides))
     contained.run(FEW)
-    costs = (extra_trial(tool, "machine_cpu") for tool in (contained, ours))
-    row("CPU seconds for each extra trial, Docker : Bubblewrap", next(costs), next(costs), 2)
+    in_rounds("CPU seconds for each extra trial, Docker : Bubblewrap", [contained, ours], "machine_cpu", rounds, 2)
 
 
 def growth(ours: Graphlift) -> None:
@@ -86,15 +100,18 @@ def main() -> None:
     parser.add_argument("parts", nargs="+", choices=["inspect", "docker", "growth", "writer"])
     parser.add_argument("--inspect", type=Path, default=Path(".venv/inspect/bin/inspect"), help="Inspect's program")
     parser.add_argument("--base-image", default="null", help="what Docker's image is built on")
+    parser.add_argument("--rounds", type=int, default=5, help="how often a trial's CPU is measured")
     options = parser.parse_args()
+    if options.rounds < 1:
+        parser.error("--rounds must be at least 1")
     with tempfile.TemporaryDirectory() as name, Server() as server:
         ours = Graphlift(Path(name), server)
         write_task_set(ours.folder / "tasks")
         ours.run(FEW)  # Fills the caches of toolchains, proofs and bytecode.
         if "inspect" in options.parts:
-            against_inspect(ours, Inspect(ours.folder, server, options.inspect.absolute()))
+            against_inspect(ours, Inspect(ours.folder, server, options.inspect.absolute()), options.rounds)
         if "docker" in options.parts:
-            docker(ours, [f"sandbox.base_image={options.base_image}"])
+            docker(ours, [f"sandbox.base_image={options.base_image}"], options.rounds)
         if "growth" in options.parts:
             growth(ours)
         if "writer" in options.parts:
