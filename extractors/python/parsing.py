@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from extractors.python.ir import Unit
 from extractors.python.lowering.definitions import lower_module
-from extractors.python.lowering.expressions import MAX_DEPTH
+from extractors.python.lowering.walker import MAX_DEPTH
 
 MAX_FILE_BYTES = 2_000_000
 CACHE_BYTES = 24_000_000

@@ -13,11 +13,11 @@ from extractors.python.ir import Ref
 from extractors.python.layout import is_test_file
 from extractors.python.lowering import outline
 from extractors.python.lowering.annotations import is_plain_type, lower_annotation
-from extractors.python.lowering.expressions import origins
 from extractors.python.lowering.guards import GuardFinder, may_swallow, raised_name
 from extractors.python.lowering.outline import AnyFunction, last_name
 from extractors.python.lowering.scopes import File, Scope
 from extractors.python.lowering.statements import Statements
+from extractors.python.lowering.walker import origins
 
 ACCESSOR_ROLES = ("getter", "setter", "deleter")
 INERT_DECORATORS = frozenset({"abstractmethod", "classmethod", "final", "override", "staticmethod", "wraps"})

@@ -4,19 +4,16 @@ from __future__ import annotations
 
 import ast
 import re
-import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 
 from extractors.python import ir
 from extractors.python.ir import Ref
 from extractors.python.lowering.annotations import lower_annotation
 from extractors.python.lowering.outline import last_name
 from extractors.python.lowering.scopes import Scope
-
-MAX_DEPTH = 120
-"""Chains of `elif` and of binary operators do not count as nesting."""
+from extractors.python.lowering.walker import Walker
 
 OPERATORS: dict[type[ast.AST], str] = {
     ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.MatMult: "matmul", ast.Div: "truediv",
@@ -37,7 +34,6 @@ MUTATORS = frozenset({
 })  # fmt: skip
 KEYED_CALLS = {"get": 0, "pop": 0, "setdefault": 0, "import_module": 0, "getattr": 1, "setattr": 1}
 """Calls that take a key or a name, with its position."""
-VISITORS = {kind: sys.intern(f"visit_{kind.__name__}") for kind in vars(ast).values() if isinstance(kind, type)}
 NAME_LIKE = re.compile(r"[^\s%{]{1,80}")
 
 
@@ -64,17 +60,9 @@ def _quoted_expression(call: ast.Call) -> ast.expr | None:
     return None
 
 
-def origins(ref: Ref, depth: int = 4) -> Ref:
-    """The operations behind the last few `isinstance` tests."""
-    if not depth:
-        return ref
-    return tuple(one for op in ref for one in (origins(op.value, depth - 1) if isinstance(op, ir.Narrow) else (op,)))
-
-
-class Expressions(ABC):
+class Expressions(Walker, ABC):
     def __init__(self, scope: Scope, depth: int = 0) -> None:
-        self.scope = scope
-        self.depth = depth
+        super().__init__(scope, depth)
         self.yields: list[Ref] = []
         self.just_stored: dict[tuple[ir.Key, ...], Ref] = {}
         """What `name[key]` holds, from a store until the next statement that could change it."""
@@ -83,98 +71,6 @@ class Expressions(ABC):
 
     @abstractmethod
     def assign(self, target: ast.expr, value: Ref) -> None: ...
-
-    def lower(self, node: ast.AST | None) -> Ref:
-        if node is None:
-            return ()
-        self.depth += 1
-        if self.depth > MAX_DEPTH:
-            raise RecursionError
-        visit: Callable[[ast.AST], Ref | None] | None = getattr(self, VISITORS[type(node)], None)
-        value = visit(node) if visit else self.children(node)
-        self.depth -= 1
-        return value or ()
-
-    def children(self, node: ast.AST) -> Ref:
-        for child in ast.iter_child_nodes(node):
-            self.lower(child)
-        return ()
-
-    def emit(self, op: ir.Op) -> Ref:
-        return (self.scope.emit(op),)
-
-    def constant(self, value: ir.Key | None, is_prefix: bool = False) -> Ref:
-        key, file = ("constant", value, is_prefix), self.scope.file
-        return file.shared.get(key) or file.once(key, lambda: ir.Constant(value, is_prefix))
-
-    def special(self, operand: Ref, methods: tuple[str, ...], *arguments: Ref) -> Ref:
-        if not operand or (len(operand) == 1 and isinstance(operand[0], ir.Constant)):
-            return ()
-        return self.emit(ir.Special(operand, methods, arguments))
-
-    def test(self, node: ast.expr) -> Ref:
-        value = self.lower(node)
-        if not isinstance(node, ast.Compare | ast.UnaryOp):
-            self.special(value, SPECIAL_METHODS[ast.Not])
-        return value
-
-    def iterate(self, iterable: Ref, position: int | None = None, is_async: bool = False) -> Ref:
-        return self.emit(ir.Iterate(iterable, position, is_async)) if iterable else ()
-
-    def as_key(self, key: Ref) -> Ref:
-        for op in origins(key):
-            if isinstance(op, ir.Parameter):
-                op.is_key = True
-        return key
-
-    def changes(self, node: ast.expr) -> None:
-        """Note that the variable or the field at the root of `a.b[c].d` is changed in place."""
-        path: list[str] = []
-        while isinstance(node, ast.Attribute | ast.Subscript):
-            path = [node.attr, *path] if isinstance(node, ast.Attribute) else []
-            node = node.value
-        if isinstance(node, ast.Name) and self.scope.kind == "function":
-            ref = self.scope.lookup(node.id)
-            self.scope.use("changes", ref)
-            if path and ref:
-                self.scope.use("changes", (ir.Attribute(ref, path[0]),))
-
-    def narrow(self, test: ast.expr, holds: bool) -> None:
-        """Apply what `isinstance` says about a local, given how the test came out."""
-        match test:
-            case ast.UnaryOp(ast.Not(), operand):
-                self.narrow(operand, not holds)
-            case ast.BoolOp(operator, values) if isinstance(operator, ast.And) == holds:
-                for value in values:
-                    self.narrow(value, holds)
-            case ast.Call(ast.Name("isinstance" | "issubclass" as check), [ast.Name(name), classes]):
-                self.narrow_to(name, classes, holds, check == "issubclass")
-
-    @contextmanager
-    def assuming(self, test: ast.expr, holds: bool) -> Iterator[None]:
-        """Narrow for a part of an expression. What `:=` binds in that part outlasts it."""
-        if self.scope.kind != "function" or not isinstance(test, ast.Call | ast.UnaryOp | ast.BoolOp):
-            yield
-            return
-        before = self.scope.bindings
-        self.scope.bindings = dict(before)
-        self.narrow(test, holds)
-        assumed = dict(self.scope.bindings)
-        yield
-        before.update({name: ref for name, ref in self.scope.bindings.items() if assumed.get(name) is not ref})
-        self.scope.bindings = before
-
-    def narrow_to(self, name: str, classes: ast.expr, passed: bool = True, is_class: bool = False) -> None:
-        bindings = self.scope.bindings
-        if self.scope.kind == "function" and name in bindings:
-            bindings[name] = self.emit(ir.Narrow(bindings[name], self.classes(classes), passed, is_class))
-
-    def classes(self, node: ast.expr) -> Ref:
-        """The classes in `A`, `(A, B)` or `A | B`."""
-        if isinstance(node, ast.BinOp):
-            return self.classes(node.left) + self.classes(node.right)
-        parts = node.elts if isinstance(node, ast.Tuple) else [node]
-        return tuple(op for part in parts for op in self.lower(part))
 
     def visit_Name(self, node: ast.Name) -> Ref:
         return self.scope.lookup(node.id)
