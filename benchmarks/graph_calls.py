@@ -1,6 +1,6 @@
 """Compare a project's call edges with the calls seen while its own tests run.
 
-    python benchmarks/graph_calls.py PROJECT [--show N] [-- PYTEST_ARGUMENT...]
+    python benchmarks/graph_calls.py PROJECT [--show N] [--script FILE] [--calls-only] [-- TEST_ARGUMENT...]
 
 This runs the project's tests, unsandboxed: use it on code that you trust.
 
@@ -16,11 +16,14 @@ import argparse
 import json
 import os
 import random
+import re
+import runpy
 import subprocess
 import sys
 import tempfile
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from types import CodeType, FrameType
 from typing import TYPE_CHECKING, Any
@@ -35,10 +38,19 @@ Place = tuple[str, int, str]
 """A function's file, first line and qualified name."""
 
 
-def trace(project: Path, out: Path, arguments: list[str]) -> None:
-    """Run pytest in this process, and record who calls whom and which lines run."""
-    import pytest
+def run_tests(script: str, arguments: list[str]) -> None:
+    if script:
+        sys.argv, sys.path[0] = [script, *arguments], str(Path(script).resolve().parent)
+        with suppress(SystemExit):
+            runpy.run_path(str(Path(script).resolve()), run_name="__main__")
+    else:
+        import pytest
 
+        pytest.main(["-q", "-p", "no:cacheprovider", "-o", "addopts=", "--tb=no", "-r", "N", *arguments])
+
+
+def trace(project: Path, options: argparse.Namespace) -> None:
+    """Run the tests in this process, and record who calls whom and which lines run."""
     calls: set[tuple[CodeType, CodeType]] = set()
     generators: set[CodeType] = set()
     lines: set[tuple[str, int]] = set()
@@ -58,34 +70,36 @@ def trace(project: Path, out: Path, arguments: list[str]) -> None:
             caller = caller.f_back
         if caller and caller.f_code.co_filename.startswith(prefix):
             calls.add((caller.f_code, frame.f_code))
-        return on_line
+        return None if options.calls_only else on_line
 
     def place(code: CodeType) -> Place:
         return code.co_filename.removeprefix(prefix), code.co_firstlineno, code.co_qualname
 
     threading.settrace(on_call)
     sys.settrace(on_call)
-    pytest.main(["-q", "-p", "no:cacheprovider", "-o", "addopts=", "--tb=no", "-r", "N", *arguments])
+    run_tests(options.script, options.test_arguments)
     sys.settrace(None)
     record = {
         "calls": [(place(caller), place(callee)) for caller, callee in list(calls)],
         "generators": list(map(place, list(generators))),
         "lines": [(file.removeprefix(prefix), line) for file, line in list(lines)],
     }
-    out.write_text(json.dumps(record))
+    options.trace_to.write_text(json.dumps(record))
 
 
-def observe(project: Path, arguments: list[str]) -> dict[str, Any]:
+def observe(project: Path, options: argparse.Namespace) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder) / "trace.json"
         path = [str(project / "src"), str(project), *filter(None, [os.environ.get("PYTHONPATH")])]
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(path)}
-        command = [sys.executable, __file__, str(project), "--trace-to", str(out), "--", *arguments]
+        flags = ["--trace-to", str(out), "--script", options.script, *(["--calls-only"] if options.calls_only else [])]
+        command = [sys.executable, __file__, str(project), *flags, "--", *options.test_arguments]
         run = subprocess.run(command, cwd=project, env=environment, capture_output=True, text=True, check=True)
         record: dict[str, Any] = json.loads(out.read_text())
         if not run.stdout.strip() or not record["calls"]:
             sys.exit(f"{run.stdout}{run.stderr}\nThe tests did not run: install what they need.")
-        print("tests:", run.stdout.strip().splitlines()[-1])
+        report = run.stdout.strip().splitlines()[-1]
+        print("tests:", *re.findall(r"(?m)^(?:Ran \d+ test|OK|FAILED).*", run.stderr) or [report])
         return record
 
 
@@ -131,7 +145,8 @@ def compare(project: Path, record: dict[str, Any], show: int) -> None:
     }
     found = seen & edges.keys()
     print(f"recall: {len(found) / len(seen):.1%} ({len(found)} of {len(seen)} calls seen)")
-    print(f"confirmed: {len(found) / len(testable):.1%} ({len(found)} of {len(testable)} edges whose line ran)")
+    if ran:
+        print(f"confirmed: {len(found) / len(testable):.1%} ({len(found)} of {len(testable)} edges whose line ran)")
     print(f"edges: {len(edges)}, of which {len(edges) - len(found)} not seen")
     sample = random.Random(0).sample
     missed, unseen = sorted(seen - found), sorted(edges.keys() - found)
@@ -149,16 +164,18 @@ def main() -> None:
     parser.add_argument("project", type=Path)
     parser.add_argument("--show", type=int, default=0, help="list a sample of N missed calls and N unseen edges")
     parser.add_argument("--keep", type=Path, help="keep the trace in this file, and use it if it is there")
+    parser.add_argument("--script", default="", help="the project's own test runner, in place of pytest")
+    parser.add_argument("--calls-only", action="store_true", help="trace no lines: quicker, but without `confirmed`")
     parser.add_argument("--trace-to", type=Path, help=argparse.SUPPRESS)
-    parser.add_argument("pytest_arguments", nargs="*")
+    parser.add_argument("test_arguments", nargs="*")
     options = parser.parse_intermixed_args()
     project = options.project.resolve()
     if options.trace_to:
-        trace(project, options.trace_to, options.pytest_arguments)
+        trace(project, options)
     elif options.keep and options.keep.exists():
         compare(project, json.loads(options.keep.read_text()), options.show)
     else:
-        record = observe(project, options.pytest_arguments)
+        record = observe(project, options)
         if options.keep:
             options.keep.write_text(json.dumps(record))
         compare(project, record, options.show)
