@@ -34,7 +34,9 @@ class ReadyTask:
     @classmethod
     def of(cls, task: Task, suite: Suite, proof: Proof, evaluator_source: str) -> ReadyTask:
         brief, rules = suite.adapter.brief(task), suite.protocol
-        seen = digest(brief, task.requirements, task.hidden if rules.leaky else None)
+        # Hidden tests that are named by id stand in the start state, and are cut from the brief.
+        leaked = (task.hidden, task.start) if task.hidden.ids else task.hidden
+        seen = digest(brief, task.requirements, leaked if rules.leaky else None)
         content = digest(task)[:16]
         version = digest(content, rules.evaluators[task.language], rules.limits, evaluator_source)[:16]
         return cls(task, brief, proof, seen, version, content, evaluator_source[:16])
