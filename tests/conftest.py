@@ -57,6 +57,16 @@ def server():
         yield running
 
 
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("Chromium is not installed")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
 @pytest.fixture
 def docker_image(monkeypatch):
     """Points the test at the Docker engine, and gives the base image to build on (None for the default)."""

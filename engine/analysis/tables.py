@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from engine.api import InputError
-from engine.reading import MB, read_bytes, read_text
+from engine.reading import MB, decode_text, read_bytes
 
 MAX_TABLE_BYTES = 200 * MB
 DELIMITERS = ",;\t|"
@@ -52,7 +52,7 @@ def _text(path: Path) -> str:
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise InputError(f"{path}: is a workbook or an archive; save the sheet as CSV")
     try:
-        return read_text(path, MAX_TABLE_BYTES)
+        return decode_text(data, path)
     except InputError:  # Excel's plain CSV. Another code page would garble only the accents of a label.
         return re.sub(r"\r\n?", "\n", data.decode("cp1252", errors="backslashreplace"))
 

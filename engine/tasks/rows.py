@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import gzip
 import io
 import json
@@ -12,18 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from engine.api import InputError
-from engine.reading import MB, read_bytes
+from engine.reading import MB, decode_text, read_bytes
 
 
 def read_rows(path: Path, limit: int) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each row, with its keys in lower case, after the words that say where it stands."""
-    data = _unpacked(read_bytes(path, limit), path, limit)
-    try:
-        text = data.decode("utf-16" if data[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}: line {line} is not UTF-8; save the file as UTF-8") from None
-    for number, line_text in enumerate(io.StringIO(text, newline=None), 1):
+    text = decode_text(_unpacked(read_bytes(path, limit), path, limit), path)
+    for number, line_text in enumerate(text.split("\n"), 1):
         if line_text := line_text.lstrip("\ufeff").strip():
             where = f"{path}: line {number}"
             yield where, _row(line_text, where)

@@ -1,9 +1,7 @@
 """The page that `graph --out FILE.html` writes, in a real browser."""
 
-import shutil
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from engine.cli.main import main
 from tests.support.graphs import write_project
@@ -18,14 +16,6 @@ PROJECT = {
         ''',
     "broken.py": "def (",
 }
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture

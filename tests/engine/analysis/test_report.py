@@ -2,13 +2,11 @@
 
 import csv
 import io
-import shutil
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
 from markdown_it import MarkdownIt
-from playwright.sync_api import sync_playwright
 
 from engine.analysis.findings import analysis_of
 from engine.analysis.report import trials
@@ -45,14 +43,6 @@ def written(folder, arms, **options):
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):
     return written(tmp_path_factory.mktemp("report"), ARMS, types=TYPES)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture
