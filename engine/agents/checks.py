@@ -8,17 +8,15 @@ from pathlib import Path
 from engine.agents.base import Agent
 from engine.agents.proof import prove_boundary
 from engine.api import InfrastructureError
-from engine.planning.building import construct
-from engine.planning.cells import Cell
+from engine.planning.cells import Cell, task_choice
 from engine.planning.plan import ReadyCell
-from engine.planning.settings import TaskChoice
 from extractors.c import ToolError
 from extractors.c.joern.tools import locate
 
 
 async def prove_boundaries(cells: Sequence[Cell], store: Path | None) -> str:
     """Raises unless every agent's boundary holds. Says what was seen, or nothing if there is no agent."""
-    hidden = {construct(TaskChoice, cell.config["task"], "task").folder: "the task set" for cell in cells}
+    hidden = {task_choice(cell.config).folder: "the task set" for cell in cells}
     hidden |= {store: "the store"} if store else {}
     seen = ""
     for cell in {(id(cell.model), cell.suite): cell for cell in cells}.values():

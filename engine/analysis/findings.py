@@ -10,7 +10,7 @@ from engine.analysis.arms import Arm, Lane, lanes_of
 from engine.analysis.comparisons import Comparison, Pair, family
 from engine.analysis.metrics import metric_named
 from engine.analysis.planned import planned_pairs
-from engine.planning.settings import Analysis
+from engine.planning.settings import Analysis, key_of
 from engine.preregistration.design import Design
 from engine.preregistration.standing import Standing
 from engine.store.study import Study
@@ -83,6 +83,6 @@ def record_analysis(writer: Writer, stated: Analysis) -> None:
 
 def overlaid(under: Analysis, over: Analysis, overrides: Collection[str] = ()) -> Analysis:
     """`under`, with each setting of `over` that is off its default or is named in an override."""
-    named, default = {override.partition("=")[0].lstrip("+") for override in overrides}, vars(Analysis())
+    named, default = set(map(key_of, overrides)), vars(Analysis())
     stated = {key: value for key, value in vars(over).items() if value != default[key] or f"analysis.{key}" in named}
     return dataclasses.replace(under, **stated)

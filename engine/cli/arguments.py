@@ -5,17 +5,18 @@ from __future__ import annotations
 import argparse
 from collections.abc import Sequence
 from itertools import compress, pairwise
+from pathlib import Path
 from typing import Any, NoReturn
 
 from engine.api import InputError
 from engine.planning.cells import settings_of
-from engine.planning.settings import Settings
+from engine.planning.settings import Settings, key_of
 from engine.planning.sweep import Composed, Composer
 from engine.store.study import Study, study_names
 
 
 class Parser(argparse.ArgumentParser):
-    """A command's parser. Add its own arguments, then call `read`."""
+    """A command's parser. Add its own arguments, then call `read`, which adds `overrides` and the keys `named`."""
 
     def __init__(self, command: str, description: str | None) -> None:
         super().__init__(prog=f"python -m engine {command}", description=description, allow_abbrev=False)
@@ -30,6 +31,7 @@ class Parser(argparse.ArgumentParser):
         marks = [_is_override(word) and before not in valued for before, word in pairwise(["", *arguments])]
         options = self.parse_args([word for word, mark in zip(arguments, marks, strict=True) if not mark])
         options.overrides = list(compress(arguments, marks))
+        options.named = set(map(key_of, options.overrides))
         return options
 
     def error(self, message: str) -> NoReturn:
@@ -37,17 +39,24 @@ class Parser(argparse.ArgumentParser):
 
 
 def _is_override(word: str) -> bool:
-    key = word.partition("=")[0]
-    return ("=" in word or word.startswith("~")) and key.lstrip("+~").replace(".", "_").isidentifier()
+    return ("=" in word or word.startswith("~")) and key_of(word).replace(".", "_").isidentifier()
+
+
+def user_path(text: str) -> Path:
+    return Path(text).expanduser()
+
+
+def composer_of(options: argparse.Namespace) -> Composer:
+    return Composer([options.config_dir], options.config_name)
 
 
 def sweep_of(options: argparse.Namespace) -> list[Composed]:
-    return Composer([options.config_dir], options.config_name).sweep(options.overrides)
+    return composer_of(options).sweep(options.overrides)
 
 
 def stored_sweep(options: argparse.Namespace) -> list[Composed]:
-    """For a command that reads a store, and so needs no model to be named in full."""
-    return Composer([options.config_dir], options.config_name).sweep(options.overrides, complete=False)
+    """For a command that asks no model, and so needs none to be named in full."""
+    return composer_of(options).sweep(options.overrides, complete=False)
 
 
 def stored_settings(options: argparse.Namespace) -> Settings:
@@ -56,8 +65,7 @@ def stored_settings(options: argparse.Namespace) -> Settings:
 
 def task_settings(options: argparse.Namespace, composed: Composed) -> dict[str, Any]:
     """Those that the overrides name, to be laid over the ones that a stored cell ran with."""
-    keys = {override.partition("=")[0].lstrip("+") for override in options.overrides}
-    chosen = composed.values["task"]
+    keys, chosen = options.named, composed.values["task"]
     return {key: value for key, value in chosen.items() if f"task.{key}" in keys or ("task" in keys and key != "only")}
 
 
@@ -68,7 +76,7 @@ def study_of(options: argparse.Namespace) -> Study:
 
 def chosen_or_all(options: argparse.Namespace, settings: Settings) -> list[str]:
     """The study that the overrides name or, if they name none, every study in the store."""
-    if any(override.partition("=")[0] in ("study", "experiment") for override in options.overrides):
+    if options.named & {"study", "experiment"}:
         return [settings.study]
     if not (names := study_names(settings.store_path)):
         raise InputError(f"{settings.store_path}: holds no study")

@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from engine.api import InputError
-from engine.cli.arguments import Parser
+from engine.cli.arguments import Parser, composer_of
 from engine.cli.terminal import plain
 from engine.planning import freezing
 from engine.planning.building import build, construct
 from engine.planning.settings import Protocol
-from engine.planning.sweep import Composer
 
 
 def freeze(arguments: Sequence[str]) -> int:
@@ -19,8 +18,7 @@ def freeze(arguments: Sequence[str]) -> int:
     options = parser.read(arguments)
     if options.overrides:
         raise InputError(f"a protocol is frozen as its file stands, so {options.overrides[0]} cannot apply")
-    composer = Composer([options.config_dir], options.config_name)
-    composed, *others = composer.sweep([f"protocol={options.name}"], complete=False)
+    composed, *others = composer_of(options).sweep([f"protocol={options.name}"], complete=False)
     if others:
         raise InputError("freeze one protocol at a time")
     for language, config in construct(Protocol, composed.values["protocol"], "protocol").evaluators.items():

@@ -29,12 +29,11 @@ def run_suite(arguments: Sequence[str]) -> int:
 
 
 def _sweep(options: argparse.Namespace, flags: dict[str, object]) -> int:
-    given = {override.partition("=")[0].lstrip("+") for override in options.overrides}
     flags = {key: value for key, value in flags.items() if value is not None}
-    if twice := sorted(given & flags.keys()):
+    if twice := sorted(options.named & flags.keys()):
         raise InputError(f"{twice[0]} is given twice: as an override, and as an argument of this command")
-    defaults = {} if "experiment" in given else {**DEFAULTS, "repetitions": "1"}
-    spelled = [f"{key}={value}" for key, value in (defaults | flags).items() if key not in given]
+    defaults = {} if "experiment" in options.named else {**DEFAULTS, "repetitions": "1"}
+    spelled = [f"{key}={value}" for key, value in (defaults | flags).items() if key not in options.named]
     configs = [
         f"--{name.replace('_', '-')}={v}" for name in ("config_dir", "config_name") if (v := vars(options)[name])
     ]

@@ -56,7 +56,7 @@ def _options(arguments: Sequence[str]) -> argparse.Namespace:
         parser.error("--comparisons must be from 1 to 10,000")
     if sds and (len(sds) < 2 or not all(0 <= sd < 1e100 for sd in sds) or max(sds) < 1e-9):
         parser.error("--sd-task and --sd-trial go together; neither may be negative, and one must be above 0")
-    if sds and any(override.startswith(("study=", "experiment=")) for override in options.overrides):
+    if sds and options.named & {"study", "experiment"}:
         parser.error("give a pilot study or --sd-task and --sd-trial, not both")
     return options
 

@@ -16,12 +16,11 @@ from engine.analysis.planned import unmatched
 from engine.analysis.power import design_warnings
 from engine.analysis.wording import count
 from engine.api import InputError
-from engine.cli.arguments import Parser, stored_settings
+from engine.cli.arguments import Parser, composer_of, stored_settings
 from engine.cli.terminal import plain, say
 from engine.planning.cells import Cell, cells_of, settings_of
 from engine.planning.preparing import identify, records_of
-from engine.planning.settings import Analysis, Settings
-from engine.planning.sweep import Composer
+from engine.planning.settings import Analysis, Settings, key_of
 from engine.preregistration import document
 from engine.preregistration.design import Design
 from engine.preregistration.standing import Standing
@@ -95,7 +94,7 @@ def _save(standing: Standing, writer: Writer | None, done: str) -> None:
 
 
 def _design(options: argparse.Namespace, overrides: Sequence[str]) -> tuple[Design, Settings]:
-    composed = Composer([options.config_dir], options.config_name).sweep(overrides)
+    composed = composer_of(options).sweep(overrides)
     cells, settings = cells_of(composed), settings_of(composed)
     design = asyncio.run(_pinned(cells, settings, _checked(settings.analysis)))
     if absent := unmatched(design.lanes, settings.analysis):
@@ -128,27 +127,23 @@ def _checked(analysis: Analysis) -> Analysis:
     return analysis
 
 
-def _key(override: str) -> str:
-    return override.partition("=")[0].lstrip("+~")
-
-
 def _where(options: argparse.Namespace) -> argparse.Namespace:
     """Only what names the study: `model.name=X` may make sense with the registered overrides alone."""
-    overrides = [one for one in options.overrides if _key(one) in ("study", "store", "experiment")]
+    overrides = [one for one in options.overrides if key_of(one) in ("study", "store", "experiment")]
     return argparse.Namespace(**vars(options) | {"overrides": overrides})
 
 
 def _laid_over(registered: Sequence[str], given: Sequence[str]) -> list[str]:
     """Another choice in a group, such as `model=`, also ends the settings that went with the one before."""
-    keys = {_key(one) for one in given}
-    chosen_anew = {_key(one) for one in given if one not in registered}
+    keys = {key_of(one) for one in given}
+    chosen_anew = {key_of(one) for one in given if one not in registered}
     return [
-        *(one for one in registered if _key(one) not in keys and _key(one).split(".")[0] not in chosen_anew),
+        *(one for one in registered if key_of(one) not in keys and key_of(one).split(".")[0] not in chosen_anew),
         *given,
     ]
 
 
 def _portable(overrides: Sequence[str]) -> list[str]:
     """Fit to be committed: an address may hold a key."""
-    kept = [one for one in overrides if _key(one).split(".")[0] not in LOCAL_KEYS]
+    kept = [one for one in overrides if key_of(one).split(".")[0] not in LOCAL_KEYS]
     return [re.sub(r"(?<=://)[^/]*@|\?[^,'\"]*", "", one) if "://" in one else one for one in kept]

@@ -18,7 +18,7 @@ from engine.store.writer import Writer, writing
 
 def rescore(arguments: Sequence[str]) -> int:
     options = Parser("rescore", __doc__).read(arguments)
-    if not any(override.lstrip("+").startswith(("protocol=", "protocol.")) for override in options.overrides):
+    if not any(key.partition(".")[0] == "protocol" for key in options.named):
         raise InputError("name the protocol to score under, as in: rescore protocol=open-tests")
     composed = stored_sweep(options)
     settings = settings_of(composed)

@@ -6,13 +6,11 @@ import asyncio
 from collections.abc import Iterator, Sequence
 
 from engine.api import Proof, Task
-from engine.cli.arguments import Parser
+from engine.cli.arguments import Parser, stored_sweep
 from engine.cli.terminal import plain, progress
-from engine.planning.building import construct
-from engine.planning.cells import Suite, settings_of, suites_of
-from engine.planning.preparing import Sandboxes, check_suite, prove_tasks
-from engine.planning.settings import TaskChoice
-from engine.planning.sweep import Composed, Composer
+from engine.planning.cells import Suite, settings_of, suites_of, task_choice
+from engine.planning.preparing import Sandboxes, prove_tasks
+from engine.planning.sweep import Composed
 from engine.tasks import manifest
 from engine.writing import write_atomically
 
@@ -21,18 +19,16 @@ def validate(arguments: Sequence[str]) -> int:
     parser = Parser("validate", __doc__)
     parser.add_argument("--write-manifests", action="store_true", help="first record the hashes of each task's files")
     options = parser.read(arguments)
-    composed = Composer([options.config_dir], options.config_name).sweep(options.overrides, complete=False)
+    composed = stored_sweep(options)
     if options.write_manifests:
         _write_manifests(composed)
     suites = list(dict.fromkeys(suites_of(composed)))
-    for suite in suites:
-        check_suite(suite)
     return asyncio.run(_validate(suites, Sandboxes(settings_of(composed).sandbox)))
 
 
 def _write_manifests(composed: Sequence[Composed]) -> None:
     for one, suite in zip(composed, suites_of(composed), strict=True):
-        folder = construct(TaskChoice, one.values.get("task"), "task").folder
+        folder = task_choice(one.values).folder
         for task in suite.tasks:
             write_atomically(folder / "tasks" / task.id / manifest.NAME, manifest.text_of(task))
 

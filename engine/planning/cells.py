@@ -17,6 +17,7 @@ from engine.hashing import digest
 from engine.models.base import Model
 from engine.models.endpoints import Endpoints
 from engine.planning.building import build, construct
+from engine.planning.freezing import check_frozen
 from engine.planning.settings import CELL_GROUPS, Protocol, Settings, TaskChoice
 from engine.planning.sweep import Composed
 from engine.tasks.loading import load_tasks
@@ -69,17 +70,23 @@ def settings_of(composed: Sequence[Composed]) -> Settings:
 
 
 def suites_of(composed: Sequence[Composed]) -> list[Suite]:
-    """The suite of each cell."""
+    """The suite of each cell. A frozen protocol that was edited is refused, and a task that it cannot score."""
     load = cache(load_tasks)
     suites: dict[str, Suite] = {}
     keys = [digest(one.values.get("task"), one.values["protocol"], _label(one, "protocol")) for one in composed]
     for key, one in zip(keys, composed, strict=True):
         if key not in suites:
-            choice = construct(TaskChoice, one.values.get("task"), "task")
-            tasks, protocol = (load(choice.folder, choice.ids), construct(Protocol, one.values["protocol"], "protocol"))
+            choice = task_choice(one.values)
+            tasks, protocol = load(choice.folder, choice.ids), construct(Protocol, one.values["protocol"], "protocol")
             label, adapter = _label(one, "protocol"), adapter_for(protocol, tasks[0])
             suites[key] = Suite(tasks, choice.ids is None, protocol, label, adapter)
+            check_frozen(one.choices["protocol"])
+            _check_fit(suites[key])
     return [suites[key] for key in keys]
+
+
+def task_choice(config: Mapping[str, Any]) -> TaskChoice:
+    return construct(TaskChoice, config.get("task"), "task")
 
 
 def cells_of(composed: Sequence[Composed]) -> list[Cell]:
@@ -139,6 +146,13 @@ def _condition(config: Mapping[str, Any]) -> Condition:
     if not callable(getattr(condition, "solve", None)):
         raise InputError(f"condition: {config['_target_']} has no method `async def solve(self, brief, bench)`")
     return condition
+
+
+def _check_fit(suite: Suite) -> None:
+    misfit = getattr(suite.adapter, "misfit", None)
+    for task in suite.tasks:
+        if misfit and (reason := misfit(task, leak=suite.protocol.leaky)):
+            raise InputError(f"protocol={suite.protocol_label} cannot score {task.id} of {task.task_set}: {reason}")
 
 
 def _check_pairing(cell: Cell) -> None:

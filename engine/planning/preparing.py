@@ -12,7 +12,6 @@ from engine.hashing import digest
 from engine.models.base import Model, TransientFault
 from engine.planning import proofs
 from engine.planning.cells import Cell, Suite
-from engine.planning.freezing import check_frozen
 from engine.planning.plan import Plan, ReadyCell, ReadyTask
 from engine.planning.settings import Settings
 from engine.planning.sources import source_hash
@@ -30,23 +29,16 @@ class Sandboxes:
     def __init__(self, backend: Backend) -> None:
         self.backend, self.machine = backend, backend.machine()
         self._open: dict[Toolchain, ReadySandbox] = {}
+        self._opening = asyncio.Lock()
 
     async def rig(self, suite: Suite, *, for_conditions: bool = False) -> Rig:
         """What has held hidden tests never serves a condition, unless its protocol gives them away."""
         toolchain = suite.adapter.toolchain(suite.tasks[0])
-        if toolchain not in self._open:
-            self._open[toolchain] = await self.backend.open(toolchain, self.machine)
+        async with self._opening:
+            if toolchain not in self._open:
+                self._open[toolchain] = await self.backend.open(toolchain, self.machine)
         sandbox = self._open[toolchain]
         return Rig(sandbox.apart if for_conditions and not suite.protocol.leaky else sandbox, suite.protocol.limits)
-
-
-def check_suite(suite: Suite) -> None:
-    """Refuse a frozen protocol that was edited, and a task that the protocol cannot score."""
-    check_frozen(suite.protocol_label.partition("[")[0])
-    misfit = getattr(suite.adapter, "misfit", None)
-    for task in suite.tasks:
-        if misfit and (reason := misfit(task, leak=suite.protocol.leaky)):
-            raise InputError(f"protocol={suite.protocol_label} cannot score {task.id} of {task.task_set}: {reason}")
 
 
 def check_models(cells: Sequence[Cell], settings: Settings) -> None:
@@ -57,9 +49,7 @@ def check_models(cells: Sequence[Cell], settings: Settings) -> None:
 
 
 async def identify(cells: Sequence[Cell]) -> tuple[dict[int, Mapping[str, str]], list[Exception]]:
-    """What pins each model, by the model's `id`, and why any could not be had. A misfit is refused before that."""
-    for suite in dict.fromkeys(cell.suite for cell in cells):
-        check_suite(suite)
+    """What pins each model, by the model's `id`, and why any could not be had."""
     pins: dict[int, Mapping[str, str]] = {}
     problems: dict[str, Exception] = {}
     for key, model in {id(cell.model): cell.model for cell in cells}.items():
@@ -124,7 +114,6 @@ def records_of(cells: Sequence[Cell], settings: Settings, pins: Mapping[int, Map
 
 
 async def _ready_tasks(suite: Suite, sandboxes: Sandboxes, on_proof: Callable[[str], None] | None) -> list[ReadyTask]:
-    check_suite(suite)
     found = await prove_tasks(suite, sandboxes, on_proof) if on_proof else [Proof()] * len(suite.tasks)
     pairs = list(zip(suite.tasks, found, strict=True))
     if problems := [f"{task.id}: {problem}" for task, proof in pairs for problem in proof.problems]:

@@ -10,7 +10,7 @@ from typing import Any
 
 from engine.api import Attempt, Brief, InfrastructureError, InputError, Reply, Request, Workbench
 from engine.models.base import Model
-from engine.planning.cells import Cell, suites_of
+from engine.planning.cells import Cell, suites_of, task_choice
 from engine.planning.plan import SCORING_PARTS, Plan, ReadyCell, Trial
 from engine.planning.preparing import Sandboxes, make_plan
 from engine.planning.settings import Settings, TaskChoice
@@ -19,6 +19,7 @@ from engine.preregistration.standing import Standing
 from engine.reading import parse_yaml
 from engine.store.records import TrialRecord
 from engine.store.study import Study
+from engine.tasks.loading import load_tasks
 
 _DAMAGED = "the stored attempt was edited or removed; see `verify`"
 
@@ -59,7 +60,8 @@ class Rescoring:
     def _cells(self) -> Iterator[tuple[str, Cell]]:
         sources = [cell.record for cell in self.study.cells.values() if not cell.record.rescored_from]
         if self.task_settings.get("path") or self.task_settings.get("shipped"):
-            task_set = suites_of([self.target])[0].tasks[0].task_set
+            choice = task_choice(self.target.values)
+            task_set = load_tasks(choice.folder, choice.ids)[0].task_set
             sources = [source for source in sources if source.task_set == task_set]
         configs = {one.cell: self._config(found[-1]) for one in sources if (found := self._candidates(one.cell))}
         if not (sources := [source for source in sources if source.cell in configs]):

@@ -17,6 +17,11 @@ CELL_GROUPS = ("model", "condition", "task", "protocol")
 """What may differ between the cells of one command."""
 
 
+def key_of(override: str) -> str:
+    """`model.name`, of `++model.name=x`."""
+    return override.partition("=")[0].lstrip("+~")
+
+
 @dataclass(frozen=True)
 class Analysis:
     """What a study sets out to compare. It shapes no trial."""
