@@ -1,11 +1,16 @@
 """What trials share, and what they must not."""
 
+import asyncio
 import time
+from unittest import mock
 
 import pytest
 
+from engine.planning.preparing import Sandboxes
 from engine.sandboxes.base import ReadySandbox
+from engine.sandboxes.local import Local
 from tests.support.answers import SPLIT, right_answer
+from tests.support.scoring import ADAPTER, TINY
 from tests.support.server import ScriptedServer
 
 
@@ -46,3 +51,13 @@ def test_endpoints_with_other_weights_are_refused(cli, tiny, server):
         second.models["mistral:7b"] = "newer"
         result = cli("model=mistral", f"model.base_url=[{server.url},{second.url}]", f"task.path={tiny}", status=2)
     assert "do not hold the same weights" in result.err
+
+
+def test_first_callers_of_a_sandbox_share_one():
+    async def rigs():
+        suite = mock.Mock(adapter=ADAPTER, tasks=list(TINY.values()))
+        sandboxes = Sandboxes(Local())
+        return await asyncio.gather(sandboxes.rig(suite), sandboxes.rig(suite))
+
+    first, second = asyncio.run(rigs())
+    assert first.sandbox is second.sandbox
