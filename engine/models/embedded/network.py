@@ -73,7 +73,7 @@ class Network:
         attended = []
         for lane in range(LANES):
             past, present = ([f"{when}.{lane}.{2 * layer + part}" for part in (0, 1)] for when in ("past", "present"))
-            shape = [1, kv_heads, f"capacity.{lane}", depth]
+            shape: list[int | str] = [1, kv_heads, f"capacity.{lane}", depth]
             self._inputs += [_value(name, TensorProto.FLOAT, shape) for name in past]
             self._outputs += [_value(name, TensorProto.FLOAT, shape) for name in present]
             own = self._op("Gather", qkv, f"rows.{lane}", axis=1)
@@ -108,9 +108,9 @@ class Network:
         peak = self._op("Max", peak, self._op("Constant", value_float=1e-30))
         step, zero = self._store(np.array(1 / 127, np.float32)), self._store(np.array(128, np.uint8))
         rounded = self._op("QuantizeLinear", self._op("Div", x, peak), step, zero)
-        integers, scales = map(self._store, _quantise((matrix.reshape(-1, len(mixer)) @ mixer).reshape(matrix.shape)))
-        y = self._op("MatMulIntegerToFloat", rounded, integers, step, scales, zero, domain="com.microsoft")
-        y = self._op("Mul", y, peak)
+        integers, scales = _quantise((matrix.reshape(-1, len(mixer)) @ mixer).reshape(matrix.shape))
+        factors = [rounded, self._store(integers), step, self._store(scales), zero]
+        y = self._op("Mul", self._op("MatMulIntegerToFloat", *factors, domain="com.microsoft"), peak)
         if f"{modules[0]}.bias" in self._weights:
             y = self._op("Add", y, self._store(self._weights.read(*(f"{module}.bias" for module in modules))))
         return y
