@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -86,7 +87,9 @@ class Function:
     def specification(self) -> str:
         """Its decorators, signature and docstring."""
         module = Source(self.with_body("pass"))
-        return module.text_of(module.find_all(self.path)[-1], "").rpartition("\n")[0]
+        node = module.find_all(self.path)[-1]
+        text = textwrap.dedent(module.text_of(node))  # With the docstring's lines, unless one is further left.
+        return (module.text_of(node, "") if text[0].isspace() else text).rpartition("\n")[0]
 
 
 def functions_in(files: Files, roots: Sequence[str], survey: Survey) -> Iterator[Function]:
