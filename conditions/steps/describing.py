@@ -7,8 +7,10 @@ import textwrap
 from typing import Any, Literal
 
 from conditions.steps.chunks import first_line, lines_of
+from conditions.steps.prompting import has_placeholder
 from engine.api import Brief
 from extractors.graph import Graph, Node
+from extractors.python.layout import is_test_file
 
 Style = Literal["json", "sentences"]
 MAX_LISTED = 8
@@ -31,6 +33,8 @@ _PHRASES = {
 
 def describe(node: Node, graph: Graph, brief: Brief, style: Style, *, bodies: bool) -> str:
     facts = _facts(node, graph)
+    if has_placeholder(brief) and node.file == brief.file and node.id.endswith(tuple(f".{s}" for s in brief.symbols)):
+        facts.pop("raises", None)
     text = json.dumps(facts, separators=(",", ":"), ensure_ascii=False) if style == "json" else _sentences(node, facts)
     if bodies and node.type in ("function", "method", "test"):
         body = lines_of(brief, node.file)[first_line(node) - 1 : node.attributes.get("end_line", node.line)]
@@ -43,6 +47,8 @@ def _facts(node: Node, graph: Graph) -> dict[str, Any]:
     module = node.id.rpartition(".")[0]
     for key in _PHRASES:
         linked = [edge.target for edge in graph.outgoing(node.id, key) if not edge.target.endswith(">")]
+        if not is_test_file(node.file):  # It may call the tests' stand-ins too, and they would crowd out the rest.
+            linked = [id for id in linked if not is_test_file(graph[id].file)]
         if key == "has_enum_value":
             linked = [f"{graph[id].attributes['name']}={graph[id].attributes.get('value')}" for id in linked]
         elif key == "examples":

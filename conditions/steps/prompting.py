@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from engine.api import Reply, WindowExceeded, Workbench, estimate_tokens
+from engine.api import Brief, Reply, WindowExceeded, Workbench, estimate_tokens
 
 _TEMPLATES = Environment(
     loader=PackageLoader("conditions", "prompts"), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
@@ -53,8 +53,13 @@ class Fitted:
     dropped: tuple[str, ...]
 
 
+def has_placeholder(brief: Brief) -> bool:
+    """Whether the target is a stub. Unless it is told, a small model takes the stub for what is wanted."""
+    return brief.type == "completion" and brief.target_source.rstrip().endswith("raise NotImplementedError")
+
+
 def render(template: str, **values: object) -> str:
-    return _TEMPLATES.get_template(f"{template}.j2").render(values).strip()
+    return _TEMPLATES.get_template(f"{template}.j2").render(values, has_placeholder=has_placeholder).strip()
 
 
 async def ask(bench: Workbench, step: str, template: str, context: Context, **values: object) -> tuple[Reply, Fitted]:

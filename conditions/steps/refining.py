@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, replace
 
 from pydantic import NonNegativeInt
@@ -60,9 +61,7 @@ class Refining:
         context: Context,
         evidence: Evidence,
     ) -> Candidate:
-        failures = result.output[:FEEDBACK_CHARACTERS] + "\n[more is left out]" * (
-            len(result.output) > FEEDBACK_CHARACTERS
-        )
+        failures = _in_brief(result.output)
         values = {"code": best.code, "result": result, "failures": failures, "directives": evidence.directives_kept}
         reply, _ = await ask(bench, f"refine-{number}", "refine", context, brief=brief, **values)
         return bench.apply(reply, best)
@@ -74,6 +73,18 @@ class Refining:
             return candidate, evidence
         reply, _ = await ask(bench, f"repair-{number}", "repair", Context(), brief=brief, candidate=candidate)
         return bench.apply(reply, base), replace(evidence, syntax_repairs=evidence.syntax_repairs + 1)
+
+
+def _in_brief(output: str) -> str:
+    """Tests that fail with one error at one place are shown once, so that they leave room for the others."""
+    different: dict[str, str] = {}
+    failures = re.split(r"\n\n(?=FAILED )", re.sub(r"\n +[~^]+(?=\n|$)", "", output.rstrip()))
+    for failure in failures:
+        last_frame = re.search(r"(?ms).*(^\S+:\d+: in .*)", failure)
+        different.setdefault(last_frame[1] if last_frame else failure, failure)
+    text, alike = "\n\n".join(different.values()), len(failures) - len(different)
+    text = text[:FEEDBACK_CHARACTERS] + "\n[more is left out]" * (len(text) > FEEDBACK_CHARACTERS)
+    return text + f"\n\n[{alike} more failed in the same way]" * bool(alike)
 
 
 def _with_round(evidence: Evidence, result: Feedback, *, kept: bool) -> Evidence:

@@ -12,10 +12,12 @@ from conditions.baseline import Baseline
 from conditions.knowledge_graph import KnowledgeGraph
 from conditions.multi_agent import MultiAgent
 from conditions.plain_source import Bm25, Refine, Source
+from conditions.steps.describing import describe
 from conditions.steps.navigating import Walk
 from engine.api import Feedback, Reply, WindowExceeded, estimate_tokens
 from engine.execution.bench import Bench, Terms, Tools
 from engine.tasks.loading import load_tasks
+from extractors.python import extract
 from tests.support.commands import ROOT
 from tests.support.scoring import ADAPTER
 
@@ -36,7 +38,7 @@ def code(passes):
     return f"```python\ndef cancel_subscription(x):\n    return 'passes {passes}'\n```"
 
 
-def run(arm, task=TASK, window=8192, refuses_over=10**9, **answers):
+def run(arm, task=TASK, window=8192, refuses_over=10**9, output="FAILED test_visible", **answers):
     """The attempt, and the prompt of each step."""
     brief, graph = brief_and_graph(task)
     script = {
@@ -57,7 +59,7 @@ def run(arm, task=TASK, window=8192, refuses_over=10**9, **answers):
 
     async def test(candidate):
         passes = re.search(r"passes (\d)", candidate.code) if candidate.files else None
-        return Feedback(int(passes[1]) if passes else 0, 3, "FAILED test_visible")
+        return Feedback(int(passes[1]) if passes else 0, 3, output)
 
     tools = Tools(ask, get_graph, lambda text, base: ADAPTER.apply(brief, text, base), test)
     bench = Bench(tools, Terms(task, 0, 0, window, 512, 40))
@@ -83,6 +85,31 @@ def test_every_prompt_has_the_same_statement_and_no_hidden_test(task):
 def test_templates_know_nothing_of_the_fixture():
     templates = " ".join(path.read_text() for path in (ROOT / "conditions/prompts").iterdir()).lower()
     assert not re.findall("payment|subscription|notification|email|storefront|user_", templates)
+
+
+def test_stub_is_called_a_placeholder_and_is_no_fact_of_the_graph():
+    stub, faulty = (run(KnowledgeGraph(), task) for task in ("comp-payment-summary", "repair-duplicate-email"))
+    assert "is a placeholder" in stub[1]["decompose"] and "placeholder" not in faulty[1]["write"]
+    assert "payments.payment_summary" in stub[0].evidence.shown and "NotImplemented" not in stub[0].evidence.context
+
+
+def test_node_lists_no_stand_in_of_the_tests_among_what_it_calls():
+    product = b"class Disk:\n    def read(self): ...\n\ndef load(store):\n    store.read()\n\nload(Disk())\n"
+    tests = b"from app import load\n\nclass Fake:\n    def read(self): ...\n\ndef test_it():\n    load(Fake())\n"
+    graph = extract({"app.py": product, "tests/test_app.py": tests})
+    assert len(list(graph.outgoing("app.load", "calls"))) == 2
+    shown = describe(graph["app.load"], graph, brief_and_graph(TASK)[0], "json", bodies=False)
+    assert json.loads(shown)["calls"] == ["Disk.read"]
+
+
+def test_failures_that_are_alike_leave_room_for_one_that_is_not():
+    def failure(test, error):
+        return f"FAILED {test}\nt.py:1: in {test}\n    f()\n    ^^^\napp.py:9: in f\n    g()\nE   {error}"
+
+    output = "\n\n".join([*(failure(f"test_{n}", "KeyError") for n in range(40)), failure("test_last", "TypeError")])
+    prompt = run(Refine(), output=output)[1]["refine-1"]
+    assert (prompt.count("KeyError"), prompt.count("TypeError"), prompt.count("^")) == (1, 1, 0)
+    assert "[39 more failed in the same way]" in prompt
 
 
 def test_b0_makes_one_call():
