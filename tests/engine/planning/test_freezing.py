@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.support.commands import ROOT
+
 
 @pytest.fixture
 def protocols(cli):
@@ -49,3 +51,12 @@ def test_task_that_departs_from_its_manifest_is_not_proven(cli, tiny):
     task.write_text(task.read_text() + "editable: [src/new.py]\n")
     assert "differs from its manifest in settings" in cli(*validate, status=1).out
     cli(*validate, "--write-manifests")
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in (ROOT / "conf/protocol").glob("*.yaml")))
+def test_shipped_protocol_is_frozen_as_it_stands(cli, protocols, name):
+    assert (ROOT / f"conf/protocol/{name}.sha256").is_file()
+    cli("freeze", name)
+    text = (ROOT / f"conf/protocol/{name}.yaml").read_text()
+    (protocols / f"{name}.yaml").write_text(f"{text}\nadded: 1\n")
+    assert f"{name} is frozen" in cli("validate", f"protocol={name}", status=2).err
