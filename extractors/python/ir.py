@@ -195,6 +195,8 @@ class Class(Op):
     """The annotated fields in order: what a generated constructor takes."""
     fields: dict[str, str] = field(default_factory=dict)
     """What it annotates and what its methods assign on `self`, each with its annotation, if any."""
+    plain: set[str] = field(default_factory=set)
+    """The fields that it annotates as text, a number or the like."""
 
 
 @dataclass(slots=True, eq=False)
@@ -232,6 +234,7 @@ class Function(Op):
     """Neither a coroutine nor with any `return` of a value, so it cannot be awaited."""
     keeps_identity: bool = False
     """A wrapper that takes the name of what it wraps, by `functools.wraps`."""
+    is_async: bool = False
     is_abstract: bool = False
     dispatches: bool = False
     """Hands its calls to what is registered on it, by `functools.singledispatch`."""

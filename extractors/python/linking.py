@@ -6,13 +6,12 @@ import builtins
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from operator import countOf
 from typing import Any
 
 from extractors.graph import Edge
 from extractors.python import ir
 from extractors.python.inference.objects import is_enum_member
-from extractors.python.inference.receivers import Receivers
+from extractors.python.inference.pruning import Pruner
 from extractors.python.inference.solver import Solver
 from extractors.python.inference.values import External, Module, Object
 
@@ -20,8 +19,6 @@ EXCEPTIONS = frozenset(
     name for name, value in vars(builtins).items() if isinstance(value, type) and issubclass(value, BaseException)
 )
 CONSTRUCTORS = ("__init__", "__new__", "__post_init__")
-MAX_LINKED_OVERRIDES = 8
-"""Of more overrides than this, few run from any one call. It links the method that they override."""
 MAX_HELPER_DEPTH = 3
 """How many helpers deep a test is followed to the code that it tests."""
 
@@ -35,7 +32,7 @@ class Linker:
         self._callees: defaultdict[str, list[Edge]] = defaultdict(list)
         self.plain_callers: defaultdict[str, list[Edge]] = defaultdict(list)
         self._test_files = {unit.path for unit in units if unit.is_test}
-        self._receivers = Receivers(units, solver)
+        self._pruner = Pruner(units, solver)
         self._declarations: dict[ir.Op, tuple[str, ...]] = {}
         for unit in units:
             self._link_classes(unit)
@@ -93,16 +90,16 @@ class Linker:
 
     def _link_calls(self, unit: ir.Unit) -> None:
         peek = self._solver.cells.peek
-        callees, possible = self._solver.callees, self._receivers.possible
+        callees, linked = self._solver.callees, self._pruner.linked
         for body in unit.bodies:
             calls: dict[str, tuple[str, int]] = {}
             for op, line in zip(body.ops, body.lines, strict=True):
-                for callee, via in _linked(possible(body.owner, op, callees[op])) if op in callees else ():
-                    if callee not in calls or (calls[callee][0] and not via):
-                        calls[callee] = (via, line)
-                if isinstance(op, ir.Raise):
+                for function, via in linked(body.owner, op, callees[op]).items() if op in callees else ():
+                    if function.id not in calls or (calls[function.id][0] and not via):
+                        calls[function.id] = (via, line)
+                if type(op) is ir.Raise:
                     self._link_raise(body.owner, op, line)
-                elif isinstance(op, ir.Call) and any(isinstance(value, Module) for value in peek(op)):
+                elif type(op) is ir.Call and Module in map(type, peek(op)):
                     self._link_dynamic_import(unit, body.owner, op, line)
             for callee, (via, line) in calls.items():
                 self._add(body.owner, callee, "calls", line=line, **({"via": via} if via else {}))
@@ -160,12 +157,14 @@ class Linker:
             stack, seen = [op], {op}
             while stack:
                 match one := stack.pop():
-                    case ir.Slot(variable="") | ir.Attribute():
-                        sources = [source for source in self._sources(one) if source not in seen]
+                    case ir.Slot() if one.variable:
+                        found[one.variable] = None
+                    case ir.Slot() | ir.Attribute():
+                        sources = [source for source in dict.fromkeys(self._sources(one)) if source not in seen]
                         seen.update(sources)
                         stack += sources
-                    case ir.Slot(variable=name) | ir.Class(name) | ir.Function(name):
-                        found[name] = None
+                    case ir.Function() | ir.Class():
+                        found[one.id] = None
                     case ir.Overridable():
                         stack += (origin for origin in self._solver.origin(one) if origin not in seen)
                         seen.update(stack)
@@ -177,8 +176,10 @@ class Linker:
     def _sources(self, op: ir.Slot | ir.Attribute) -> Sequence[ir.Op]:
         if isinstance(op, ir.Slot):
             return op.sources
-        bases = (value for base in op.base for value in self._solver.cells.peek(base))
-        return [slot for base in bases for slot in self._solver.slots(base, op.name)]
+        solver = self._solver
+        kinds = (Module, Object) if solver.hierarchy.defines(op.name) else Module
+        bases = [value for base in op.base for value in solver.cells.peek(base) if isinstance(value, kinds)]
+        return [slot for base in bases for slot in solver.slots(base, op.name)]
 
     def _link_tests(self) -> None:
         for node in self.nodes.values():
@@ -200,11 +201,3 @@ class Linker:
                     callers.append(edge.target)
                 else:
                     yield edge.target
-
-
-def _linked(reached: dict[ir.Function, str]) -> list[tuple[str, str]]:
-    """An abstract method never runs, so it stands for a call only where no implementation is linked."""
-    if countOf(reached.values(), "override") > MAX_LINKED_OVERRIDES:
-        reached = {function: via for function, via in reached.items() if via != "override"}
-    concrete = [(function.id, via) for function, via in reached.items() if not function.is_abstract]
-    return concrete or [(function.id, via) for function, via in reached.items()]

@@ -274,11 +274,6 @@ CASES = {
         """,
         "Base.run>Base.step Base.run>Sub.step",
     ),
-    "a_method_with_many_overrides_stands_for_them": (
-        "class Base:\n    def run(self): self.step()\n    def step(self): pass\n"
-        + "".join(f"class Sub{n}(Base):\n    def step(self): pass\n" for n in range(9)),
-        "Base.run>Base.step",
-    ),
     "an_abstract_method_gives_way_to_its_implementations": (
         """
         from abc import abstractmethod
@@ -984,6 +979,88 @@ CASES = {
         def use(): Pen().ink()
         """,
         "use>lazy_property.__get__ use>Pen.ink use>red",
+    ),
+    "a_propertys_descriptor_calls_the_getter_that_it_was_given": (
+        """
+        class lazy_property:
+            def __init__(self, getter): self.getter = getter
+            def __get__(self, instance, owner): return self.getter(instance)
+        class Pen:
+            @lazy_property
+            def ink(self): pass
+        """,
+        "m>lazy_property.__init__ lazy_property.__get__>Pen.ink",
+    ),
+    "reading_any_attribute_runs_getattribute": (
+        """
+        class Watched:
+            def __getattribute__(self, name): pass
+            def real(self): pass
+        def use(): Watched().real()
+        """,
+        "use>Watched.__getattribute__ use>Watched.real",
+    ),
+    "getattr_hook_is_linked_where_setattr_is_hooked_too": (
+        """
+        class Proxy:
+            def __setattr__(self, name, value): pass
+            def __getattr__(self, name): pass
+        def put(name): setattr(Proxy(), name, 1)
+        def use(): Proxy().thing
+        """,
+        "use>Proxy.__getattr__",
+    ),
+    "the_hook_of_a_proxys_target_is_not_called_by_the_proxys_user": (
+        """
+        class Target:
+            def __getattr__(self, name): pass
+        class Proxy:
+            def __getattr__(self, name): return getattr(Target(), name)
+        def use(): Proxy().thing
+        """,
+        "use>Proxy.__getattr__",
+    ),
+    "a_class_decorator_may_set_new": (
+        """
+        def counted(cls):
+            def create(cls): pass
+            cls.__new__ = staticmethod(create)
+            return cls
+        @counted
+        class Pen: pass
+        class Ink: pass
+        def one(): Pen()
+        def two(): Ink()
+        """,
+        "m>counted one>counted.create",
+    ),
+    "what_a_metaclass_sets_on_a_new_class_reaches_its_instances": (
+        """
+        class Options:
+            def look(self): pass
+        class Meta(type):
+            def __new__(cls, *args):
+                made = super().__new__(cls, *args)
+                made.options = Options()
+                return made
+        class Model(metaclass=Meta):
+            def use(self): self.options.look()
+        """,
+        "m>Meta.__new__ Model.use>Options.look",
+    ),
+    "a_field_declared_as_text_holds_no_object": (
+        """
+        class Node:
+            def __repr__(self): pass
+            def rename(self, name): self.name = name
+        class Block(Node):
+            name: str
+        class Call(Node): pass
+        Call().rename(Node())
+        def one(): repr(Block().name)
+        def two(): repr(Call().name)
+        """,
+        "m>Node.rename two>Node.__repr__",
     ),
     "a_type_argument_tells_instances_of_one_collection_class_apart": (
         """

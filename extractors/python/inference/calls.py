@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Hashable, Sequence
 
 from extractors.python import ir
+from extractors.python.inference.cells import SMALL
 from extractors.python.inference.modules import Modules
 from extractors.python.inference.objects import Objects
 from extractors.python.inference.values import (
@@ -20,7 +22,6 @@ from extractors.python.inference.values import (
     Value,
     Values,
 )
-from extractors.python.lowering.annotations import PLAIN_TYPES
 
 MAX_INDIRECTIONS = 8
 """How many wrappers, partials and `__call__`s one call is followed through."""
@@ -58,6 +59,7 @@ class Calls(Objects):
     def __init__(self, modules: Modules, stored_names: set[str]) -> None:
         super().__init__(modules, stored_names)
         self._active: list[Value] = []
+        self._detached: dict[Values, Values] = {}
 
     @abstractmethod
     def call_external(self, name: str, arguments: Arguments) -> Values: ...
@@ -90,19 +92,30 @@ class Calls(Objects):
         results: list[Value] = []
         if len(callees) > MAX_SPREAD_CALLEES:
             arguments = Arguments(arguments.positional, arguments.keywords)
+        receivers: dict[Hashable, list[Object]] = {}  # a method is called once, for all that it is bound to
+        distinct: list[Value] = []
         for callee in callees:
+            if isinstance(callee, Bound):
+                sharing = receivers.setdefault((callee.function, callee.is_override), [])
+                sharing.append(callee.receiver)
+                if len(sharing) > 1:
+                    continue
+            distinct.append(callee)
+        for callee in distinct:
             if callee not in self._active and len(self._active) < MAX_INDIRECTIONS:
                 self._active.append(callee)
-                results += self._call(callee, arguments, via)
+                if isinstance(callee, Bound):
+                    selves = receivers[callee.function, callee.is_override]
+                    how = "override" if callee.is_override else via
+                    results += self._call_function(callee.function, arguments.after(selves), how, selves)
+                else:
+                    results += self._call(callee, arguments, via)
                 self._active.pop()
         return results
 
     def _call(self, callee: Value, arguments: Arguments, via: str) -> Values:
-        if isinstance(callee, Bound):
-            via = "override" if callee.is_override else via
-            return self._call_function(callee.function, arguments.after((callee.receiver,)), via, callee.receiver)
         if isinstance(callee, ir.Function | ir.Decorate):
-            return self._call_function(callee, arguments, via, None)
+            return self._call_function(callee, arguments, via, ())
         if isinstance(callee, External):
             return self.call_external(callee.name, arguments)
         if isinstance(callee, ContainerMethod):
@@ -124,6 +137,9 @@ class Calls(Objects):
         instance = self.object(cls.cls, False, cls.reach)
         self.call_all(self.metaclass_methods(cls.cls, "__call__"), arguments, via)
         self.call_all(self.methods(cls, "__new__"), arguments, via)
+        if "__new__" in self.stored_names:  # as a class decorator may set it
+            for ancestor in self.hierarchy.order(cls.cls):
+                self.touch(self.cells.get((ancestor, "__new__")), via)
         self.call_all(self.methods(instance, "__init__"), arguments, via)
         if not self.hierarchy.members(cls.cls, "__init__", False):  # as dataclasses and their like do
             order = reversed(self.hierarchy.order(cls.cls))
@@ -134,7 +150,7 @@ class Calls(Objects):
         return (instance,)
 
     def _call_function(
-        self, callee: ir.Function | ir.Decorate, arguments: Arguments, via: str, receiver: Object | None
+        self, callee: ir.Function | ir.Decorate, arguments: Arguments, via: str, receivers: Sequence[Object]
     ) -> Values:
         if isinstance(callee, ir.Decorate):
             self._reach_decorated(callee, arguments, via)
@@ -143,16 +159,16 @@ class Calls(Objects):
                 registered = self.containers.elements(self.containers.of((function, "register")))
                 self.call_all(registered, arguments, via or "callback")
         else:
-            self._reach(callee, via)
+            self.reach(callee, via)
             function = callee
         passed = self._pass(function, arguments)
         returned = self.cells.read(self._returns(function, passed, bool(arguments.star)))
         if len(returned) > MAX_RETURNED:
             returned = [value for value in returned if isinstance(value, Object | Container)]
-        results = [
-            self._for_caller(value, receiver) if isinstance(value, Object) and value.reach is Reach.SELF else value
-            for value in returned
-        ]
+        results = list(returned)
+        if selves := [value for value in returned if type(value) is Object and value.reach is Reach.SELF]:
+            results = [value for value in returned if value not in selves]
+            results += [self._for_caller(value, receiver) for value in selves for receiver in receivers or (None,)]
         for op in function.passes_through:
             results += self._as_passed(op, passed)
         return results
@@ -180,10 +196,6 @@ class Calls(Objects):
         assert isinstance(op, ir.Parameter)
         return passed[op] if passed.get(op) else self.cells.read(op.sources)
 
-    def _reach(self, function: ir.Function, via: str) -> None:
-        if not via or function not in self.reached:
-            self.reached[function] = via
-
     def _reach_decorated(self, decorated: ir.Decorate, arguments: Arguments, via: str) -> None:
         """A call reaches the wrapper. It reaches the function too if that is still what the name stands for.
 
@@ -198,7 +210,7 @@ class Calls(Objects):
                 is_transparent = True
             elif isinstance(wrapper, ir.Function | ir.Decorate):
                 function = wrapper if isinstance(wrapper, ir.Function) else wrapper.function
-                self._reach(function, via)
+                self.reach(function, via)
                 self._pass(function, Arguments(arguments.positional[: len(function.positional)]))
                 is_transparent |= function.keeps_identity
             elif isinstance(wrapper, Object) and not wrapper.is_class:
@@ -211,7 +223,7 @@ class Calls(Objects):
                 if isinstance(value, ir.Decorate):
                     self._reach_decorated(value, arguments, via)
                 elif isinstance(value, ir.Function):
-                    self._reach(value, via)
+                    self.reach(value, via)
 
     def _for_caller(self, value: Object, receiver: Object | None) -> Value:
         """A method that returns `self` or `cls()` returns the class that it was called on."""
@@ -237,15 +249,18 @@ class Calls(Objects):
                 constants = [value for value in values if isinstance(value, ir.Constant)]
                 self.cells.add(parameter, constants if values or self.cells.wait() else (ANY_CONSTANT,))
             if parameter.is_plain:
-                values = [value for value in values if self._is_plain(value)]
+                values = [value for value in values if self.is_plain(value)]
             if values and not parameter.is_receiver:
-                self.cells.add(parameter, self.detached(values))
+                self.cells.add(parameter, self._detached_once(values))
         return passed
 
-    def _is_plain(self, value: Value) -> bool:
-        return isinstance(value, Object) and (
-            value.cls in self.hierarchy.enums or not PLAIN_TYPES.isdisjoint(self.hierarchy.foreign_bases(value.cls))
-        )
+    def _detached_once(self, values: Values) -> Values:
+        """A large argument goes to many callees, and again each time that another argument grows."""
+        if len(values) <= SMALL or not isinstance(values, tuple):
+            return self.detached(values)
+        if values not in self._detached:
+            self._detached[values] = tuple(self.detached(values))
+        return self._detached[values]
 
     def _spread(self, function: ir.Function, arguments: Arguments, passed: dict[ir.Parameter, Values]) -> None:
         """Pass on `*args` and `**kwargs`."""
@@ -268,10 +283,13 @@ class Calls(Objects):
 
     def special(self, operands: Values, names: tuple[str, ...], *arguments: Values) -> list[Value]:
         """Call a special method on those operands that are instances."""
-        found = [(one, self.methods(one, *names)) for one in operands if isinstance(one, Object) and not one.is_class]
+        found = [(one, self.methods(one, *names)) for one in operands if type(one) is Object and not one.is_class]
+        if not found:
+            return []
         if len(found) > MAX_FAMILIES and self._is_mixed_up(found):
             return []
-        return [value for _, methods in found for value in self.invoke(methods, *arguments, via="syntax")]
+        methods = [method for _, methods in found for method in methods]
+        return self.call_all(methods, Arguments(arguments), "syntax") if methods else []
 
     def _is_mixed_up(self, found: list[tuple[Object, Values]]) -> bool:
         """A method's name picks its few classes out of a mix, but `==`, `str` or `if` would take them all."""

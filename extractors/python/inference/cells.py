@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from itertools import chain, filterfalse
 from typing import Any, TypeVar
 
 from extractors.python import ir
@@ -24,8 +25,8 @@ DEFAULT_LIMIT = 256
 """How many values of each type a cell keeps. A cell that everything flows through says nothing useful, and
 without a limit the work would grow with the square of the project."""
 SMALL = min(LIMITS.values())
-COSTLY_READS = 16
-"""An operation that reads more cells than this runs again only when the cheap ones have settled."""
+CHEAP = 4
+"""An operation that reads no more cells than this, and gives few values, runs again at once."""
 
 
 class _Cell:
@@ -38,19 +39,14 @@ class _Cell:
         """The values, with those turned away. Only a large cell that is written to in vain pays for the set."""
 
     def unseen(self, values: Values) -> list[Value]:
-        if self.known is not None:
-            if self.known.issuperset(values):
-                return []
-            new = [value for value in dict.fromkeys(values) if value not in self.known]
-            self.known.update(new)
-            return new
-        if len(self.values) <= SMALL:
-            return [value for value in dict.fromkeys(values) if value not in self.values]
-        held = set(self.values)
-        if held.issuperset(values):
-            self.known = held
-            return []
-        return [value for value in dict.fromkeys(values) if value not in held]
+        if self.known is None and len(self.values) <= SMALL and len(values) <= SMALL:
+            return list(dict.fromkeys(filterfalse(self.values.__contains__, values)))
+        known = self.known or set(self.values)
+        new = list(dict.fromkeys(filterfalse(known.__contains__, values)))
+        if self.known or (not new and len(known) > SMALL):
+            known.update(new)
+            self.known = known
+        return new
 
     def within_limits(self, new: list[Value]) -> list[Value]:
         kinds = list(map(type, self.values))
@@ -73,10 +69,10 @@ class Cells:
     def __init__(self) -> None:
         self.current = ir.Op()
         self._cells: defaultdict[Hashable, _Cell] = defaultdict(_Cell)
-        self._queue: deque[ir.Op] = deque()
+        self._queues: defaultdict[int, list[ir.Op]] = defaultdict(list)
+        """By the order of magnitude of what each has cost so far. The costly wait until the cheaper have settled."""
         self._queued: set[ir.Op] = set()
-        self._costly: set[ir.Op] = set()
-        self._later: deque[ir.Op] = deque()
+        self._costs: dict[ir.Op, int] = {}
         self._waiting: dict[ir.Op, None] = {}
         self._has_waited: set[ir.Op] = set()
         self._reads = 0
@@ -107,14 +103,16 @@ class Cells:
     def read(self, ref: ir.Ref) -> Values:
         if len(ref) == 1:
             return self.get(ref[0])
-        return list(dict.fromkeys([value for op in ref for value in self.get(op)])) if ref else ()
+        return list(dict.fromkeys(chain.from_iterable(map(self.get, ref)))) if ref else ()
 
     def add(self, key: Hashable, values: Values) -> None:
         if not values:
             return
         cell = self._cells[key]
-        if len(values) == 1 and not cell.values:
-            cell.values = tuple(values)
+        if not cell.values and len(values) <= SMALL:
+            cell.values = tuple(values if len(values) == 1 else dict.fromkeys(values))
+        elif values == cell.values:
+            return
         else:
             new = cell.unseen(values)
             if new and len(cell.values) + len(new) > SMALL:
@@ -130,7 +128,7 @@ class Cells:
         for op in ops:
             if op not in self._queued:
                 self._queued.add(op)
-                (self._later if op in self._costly else self._queue).append(op)
+                self._queues[self._costs.get(op, 0).bit_length()].append(op)
 
     def wait(self) -> bool:
         """Ask for the current operation to run again once all else has settled. False if it has had that turn.
@@ -142,19 +140,21 @@ class Cells:
         self._waiting[self.current] = None
         return True
 
-    def run(self, evaluate: Callable[[ir.Op], Values]) -> None:
-        """Evaluate what is scheduled until no cell grows."""
-        while self._queue or self._later or self._waiting:
-            if not self._queue and not self._later:
+    def run(self, evaluate: Callable[[ir.Op], Values], first: Iterable[ir.Op]) -> None:
+        """Evaluate these operations, and then whatever is scheduled, until no cell grows."""
+        for op in chain(first, self._scheduled()):
+            self.current, self._reads = op, 0
+            if values := evaluate(op):
+                self.add(op, values)
+            if (cost := self._reads + len(values) // 4) > CHEAP:
+                self._costs[op] = self._costs.get(op, 0) + cost
+
+    def _scheduled(self) -> Iterator[ir.Op]:
+        while self._queues or self._waiting:
+            if not self._queues:
                 self._has_waited.update(self._waiting)
                 self.schedule(self._waiting)
                 self._waiting.clear()
-            if not self._queue:
-                self._queue, self._later = self._later, self._queue
-            op = self.current = self._queue.popleft()
-            self._queued.remove(op)
-            self._reads = 0
-            if values := evaluate(op):
-                self.add(op, values)
-            if self._reads > COSTLY_READS:
-                self._costly.add(op)
+            for op in self._queues.pop(min(self._queues)):
+                self._queued.remove(op)
+                yield op

@@ -27,14 +27,12 @@ class Hierarchy:
         metaclasses: Mapping[ir.Class, ir.Class],
     ) -> None:
         self.bases = bases
-        self._foreign = foreign
         self._orders: dict[ir.Class, tuple[ir.Class, ...]] = {}
         self._members: dict[tuple[ir.Class, str, bool, ir.Class | None], tuple[Member, ...]] = {}
         self.subclasses: defaultdict[ir.Class, list[ir.Class]] = defaultdict(list)
-        self._definers: dict[str, list[ir.Class]] = {}
-        for cls in bases:
-            for name in cls.members:
-                self._definers.setdefault(name, []).append(cls)
+        self._names = {name for cls in bases for name in cls.members}
+        self._plain_names = {name for cls in bases for name in cls.plain}
+        self._names_below: dict[ir.Class, set[str]] = {}
         for cls in bases:
             self._linearise(cls)
         for cls in bases:
@@ -43,6 +41,8 @@ class Hierarchy:
         self.metaclasses = {
             cls: metaclasses[one] for cls in bases for one in reversed(self._orders[cls]) if one in metaclasses
         }
+        self._foreign_bases = {cls: [n for one in self._orders[cls] for n in foreign.get(one, ())] for cls in bases}
+        self.intercepting = {cls for cls in bases if self._first(cls, "__getattribute__", None)}
         self.enums = {cls for cls in bases if any(map(_ENUM.fullmatch, self.foreign_bases(cls)))}
 
     def _linearise(self, start: ir.Class) -> None:
@@ -61,29 +61,48 @@ class Hierarchy:
         """The method resolution order, of the project's classes alone."""
         return self._orders.get(cls) or (cls,)
 
+    def holders(self, cls: ir.Class) -> tuple[ir.Class, ...]:
+        """The classes whose fields its instances see. To its metaclass, the class is one more instance."""
+        return (*self.order(cls), self.metaclasses[cls]) if cls in self.metaclasses else self.order(cls)
+
+    def is_plain(self, cls: ir.Class, name: str) -> bool:
+        """Whether the nearest declaration of the field says that it is text, a number or the like."""
+        if name not in self._plain_names:
+            return False
+        return next((name in one.plain for one in self.order(cls) if name in one.annotated), False)
+
     def defines(self, name: str) -> bool:
         """Whether any class of the project has a member of this name."""
-        return name in self._definers
+        return name in self._names
 
-    def foreign_bases(self, cls: ir.Class) -> list[str]:
+    def foreign_bases(self, cls: ir.Class) -> Sequence[str]:
         """The dotted names of the ancestors from outside the project."""
-        return [name for ancestor in self.order(cls) for name in self._foreign.get(ancestor, ())]
+        return self._foreign_bases.get(cls, ())
 
     def members(self, cls: ir.Class, name: str, or_subclass: bool, after: ir.Class | None = None) -> tuple[Member, ...]:
         """What the class finds under this name, and what its subclasses do. `after` searches as `super()`."""
-        if name not in self._definers:
+        if name not in self._names:
             found = None if after else cls.members.get(name)
             return (Member(found, False),) if found else ()
         key = (cls, name, or_subclass, after)
         if (members := self._members.get(key)) is None:
             own = self._first(cls, name, after)
-            is_sole = own is not None and len(self._definers[name]) == 1
-            below = self.subclasses.get(cls, ()) if or_subclass and not is_sole else ()
-            others = dict.fromkeys(self._first(subclass, name, after) for subclass in below)
-            overrides = [Member(slot, True) for slot in others if slot and slot is not own]
+            overrides = self._overrides(cls, name, own, after) if or_subclass else []
             declared = [Member(own, False)] if own else []
-            members = self._members[key] = (*declared, *(overrides if len(overrides) <= MAX_OVERRIDES else ()))
+            members = self._members[key] = (*declared, *(Member(slot, True) for slot in overrides))
         return members
+
+    def _overrides(self, cls: ir.Class, name: str, own: ir.Slot | None, after: ir.Class | None) -> list[ir.Slot]:
+        if cls not in self.subclasses:
+            return []
+        if cls not in self._names_below:
+            mixed_in = {one for subclass in self.subclasses[cls] for one in self._orders[subclass]}
+            self._names_below[cls] = {name for one in mixed_in.difference(self._orders[cls]) for name in one.members}
+        if name not in self._names_below[cls]:
+            return []
+        found = dict.fromkeys(self._first(subclass, name, after) for subclass in self.subclasses[cls])
+        overrides = [slot for slot in found if slot and slot is not own]
+        return overrides if len(overrides) <= MAX_OVERRIDES else []
 
     def _first(self, cls: ir.Class, name: str, after: ir.Class | None) -> ir.Slot | None:
         order = self.order(cls)

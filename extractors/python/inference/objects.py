@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import builtins
 from abc import ABC, abstractmethod
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 
 from extractors.python import ir
 from extractors.python.inference import containers
@@ -24,6 +24,7 @@ from extractors.python.inference.values import (
     Value,
     Values,
 )
+from extractors.python.lowering.annotations import PLAIN_TYPES
 
 MAX_EXTERNAL_DOTS = 2
 ANY_FIELD = "*"
@@ -41,10 +42,28 @@ class Objects(ABC):
         """The attributes that are assigned anywhere. Others need no search for a field."""
         self.reached: dict[ir.Function, str] = {}
         """The functions that the current operation calls, each with how, if not by a plain call."""
+        self.settled: dict[tuple[Object, str], Values] = {}
+        """What a class declares, where that can only ever be these plain methods, or nothing."""
         self._forwarding = False
 
     @abstractmethod
     def invoke(self, callees: Values, *arguments: Values, via: str) -> Values: ...
+
+    def reach(self, function: ir.Function, via: str) -> None:
+        if not via or function not in self.reached:
+            self.reached[function] = via
+
+    def touch(self, callees: Values, via: str) -> None:
+        """Link a hook that serves many callers, and would mix their arguments and results."""
+        for callee in callees:
+            if isinstance(function := callee.function if isinstance(callee, Bound) else callee, ir.Function):
+                self.reach(function, via)
+
+    def is_plain(self, value: Value) -> bool:
+        """Whether it may stand where text, a number or the like is declared."""
+        return isinstance(value, Object) and (
+            value.cls in self.hierarchy.enums or not PLAIN_TYPES.isdisjoint(self.hierarchy.foreign_bases(value.cls))
+        )
 
     def object(self, cls: ir.Class, is_class: bool = False, reach: Reach = Reach.EXACT) -> Object:
         return self.cells.one(Object, cls, is_class, reach)
@@ -84,7 +103,7 @@ class Objects(ABC):
 
     def attribute(self, base: Value, name: str) -> Values:
         if isinstance(base, Object):
-            return self._of_object(base, name)
+            return self.of_objects((base,), name)
         if isinstance(base, Module):
             return self._of_module(base, name)
         if isinstance(base, External):
@@ -93,13 +112,15 @@ class Objects(ABC):
         if isinstance(base, Container):
             return [self.cells.one(ContainerMethod, base, name)] if name in containers.METHODS else ()
         if isinstance(base, Parent):
-            return self._bind_all(self.hierarchy.members(base.receiver.cls, name, True, base.start), base.receiver)
+            members = self.hierarchy.members(base.receiver.cls, name, True, base.start)
+            if name == "__new__" and not members:
+                return [self.cells.one(External, "object.__new__")]
+            return self._bind_all(members, base.receiver)
         if isinstance(base, ir.Decorate) and base.function.dispatches and name == "register":
             return [self.cells.one(ContainerMethod, self.containers.of((base.function, name)), name)]
         if isinstance(base, ir.Decorate):  # the decorator may have put an object in the function's place
             stand_ins = [value for value in self.wrappers(base) if isinstance(value, Object)]
-            found = [value for stand_in in stand_ins for value in self._of_object(stand_in, name)]
-            return [*found, *self._field((base, name), name)]
+            return [*self.of_objects(stand_ins, name), *self._field((base, name), name)]
         if isinstance(base, ir.Function):
             return [base] if name == "__call__" else self._field((base, name), name)
         return ()
@@ -124,22 +145,50 @@ class Objects(ABC):
         found = self.cells.get(slot) if slot else self._field((module, name), name)
         return [*found, submodule] if submodule else found
 
-    def _of_object(self, base: Object, name: str) -> Values:
+    def of_objects(self, bases: Sequence[Object], name: str) -> list[Value]:
+        """Relatives share their properties and fields, so each of those is read once for them all."""
         if name == "__class__":
-            return [self.object(base.cls, True, base.reach)]
+            return [self.object(base.cls, True, base.reach) for base in bases]
+        found: list[Value] = []
+        getters: list[Value] = []
+        for base in bases:
+            settled = self.settled.get((base, name))
+            found += self._declared(base, name, getters) if settled is None else settled
+        if getters:
+            found += self.invoke(getters, via="property")
+        if name in self.stored_names:
+            found += self._fields(bases, name)
+        return found
+
+    def _declared(self, base: Object, name: str, getters: list[Value]) -> Values:
+        """What the class gives under this name. A property adds its getter to `getters`."""
         members = self.members(base, name)
         if base.cls in self.hierarchy.enums and any(is_enum_member(name, slot) for slot, _ in members):
             return [self.object(base.cls)]
-        found = self._bind_all(members, base)
-        if name in self.stored_names:
-            for cls in self.hierarchy.order(base.cls):
-                found += self.cells.get((cls, name))
-            if base.reach is not Reach.EXACT:
+        found = self._bind_members(members, base, getters)
+        if is_intercepted := not base.is_class and base.cls in self.hierarchy.intercepting:
+            self.touch(self.methods(self.object(base.cls), "__getattribute__"), via="syntax")
+        if not members and base.is_class:
+            return self.metaclass_methods(base.cls, name)
+        if not members and (hook := self.hierarchy.members(base.cls, "__getattr__", False)):
+            return self._through_hook(base, name, hook)
+        if not is_intercepted and len(found) == len(members) and all(_is_one_function(slot) for slot, _ in members):
+            self.settled[base, name] = tuple(found)
+        return found
+
+    def _fields(self, bases: Sequence[Object], name: str) -> list[Value]:
+        """What is assigned to the attribute: on the classes, their relatives, or the instances of their metaclasses."""
+        hierarchy = self.hierarchy
+        holders: dict[ir.Class, None] = {}
+        found: list[Value] = []
+        for base in bases:
+            holders |= dict.fromkeys(hierarchy.holders(base.cls))
+            if base.reach is not Reach.EXACT and base.cls in hierarchy.subclasses:
                 found += self.cells.get((base.cls, name, Reach.SUBCLASSES))
-        if not members and not base.is_class and (hook := self.hierarchy.members(base.cls, "__getattr__", False)):
-            found += self._through_hook(base, name, hook)
-        elif not members and base.is_class:
-            found += self.metaclass_methods(base.cls, name)
+        for cls in holders:
+            found += self.cells.get((cls, name))
+        if found and all(hierarchy.is_plain(base.cls, name) for base in bases):
+            return list(filter(self.is_plain, found))
         return found
 
     def metaclass_methods(self, cls: ir.Class, name: str) -> Values:
@@ -152,17 +201,18 @@ class Objects(ABC):
         foreign = [getattr(builtins, one, object) for one in ("object", *self.hierarchy.foreign_bases(base.cls))]
         if name == "__dict__" or any(name in cls.fields for cls in order) or any(hasattr(one, name) for one in foreign):
             return ()
-        hooks, reached = self._bind_all(hook, base), dict(self.reached)
+        hooks, before = self._bind_all(hook, base), dict(self.reached)
         found = list(self.invoke(hooks, via="syntax"))
-        if any(self.cells.get((cls, ANY_FIELD)) for cls in order):  # the name may well be a field
-            self.reached = reached
+        keeps_fields = not self.hierarchy.members(base.cls, "__setattr__", False)
+        if keeps_fields and any(self.cells.get((cls, ANY_FIELD)) for cls in order):  # the name may well be one
+            self.reached = before
         if not self._forwarding:
-            self._forwarding = True
+            self._forwarding, reached, self.reached = True, self.reached, {}  # what the target runs, the hook calls
             targets = [
                 ref for one in hooks if isinstance(one, Bound) for ref in _forwards_to(function_of(one.function))
             ]
             found += [value for ref in targets for one in self.cells.read(ref) for value in self.attribute(one, name)]
-            self._forwarding = False
+            self._forwarding, self.reached = False, reached
         return found
 
     def members(self, base: Object, name: str) -> tuple[Member, ...]:
@@ -182,11 +232,26 @@ class Objects(ABC):
         return found
 
     def _bind_all(self, members: tuple[Member, ...], receiver: Object) -> list[Value]:
+        getters: list[Value] = []
+        found = self._bind_members(members, receiver, getters)
+        return [*found, *self.invoke(getters, via="property")] if getters else found
+
+    def _bind_members(self, members: tuple[Member, ...], receiver: Object, getters: list[Value]) -> list[Value]:
         found: list[Value] = []
         for slot, is_override in members:
             for value in self.cells.get(slot):
-                found += self._bind(value, receiver, is_override)
+                if isinstance(value, ir.Property):
+                    getters += self._getters(value, receiver, is_override)
+                else:
+                    found += self._bind(value, receiver, is_override)
         return found
+
+    def _getters(self, member: ir.Property, receiver: Object, is_override: bool) -> Values:
+        getters = self._accessors(member, "getter", receiver, is_override)
+        for descriptor in self.cells.read(member.descriptor) if getters else ():
+            if isinstance(descriptor, Object):
+                self.touch(self.methods(descriptor, "__get__"), via="property")
+        return getters
 
     def _bind(self, value: Value, receiver: Object, is_override: bool) -> Values:
         """The descriptor protocol."""
@@ -197,12 +262,6 @@ class Objects(ABC):
             if binding == "class":
                 receiver = self.object(receiver.cls, True, receiver.reach)
             return (self.cells.one(Bound, value, receiver, is_override),)
-        if isinstance(value, ir.Property):
-            getters = self._accessors(value, "getter", receiver, is_override)
-            for descriptor in self.cells.read(value.descriptor) if getters and not is_override else ():
-                if isinstance(descriptor, Object):  # it serves every property of its kind, so its result is no use
-                    self.invoke(self.methods(descriptor, "__get__"), via="property")
-            return self.invoke(getters, via="property") if getters else ()
         if isinstance(value, Object) and not value.is_class and (get := self.methods(value, "__get__")):
             instance = () if receiver.is_class else (receiver,)
             return [*self.invoke(get, instance, via="property"), *(() if instance else (value,))]
@@ -255,6 +314,10 @@ def _forwards_to(hook: ir.Function) -> list[ir.Ref]:
         and call.positional[1:2] == (hook.positional[1:2],)
         and any(isinstance(callee, ir.Builtin) and callee.name == "getattr" for callee in call.callee)
     ]
+
+
+def _is_one_function(slot: ir.Slot) -> bool:
+    return len(slot.sources) == 1 and isinstance(slot.sources[0], ir.Function)
 
 
 def is_enum_member(name: str, slot: ir.Slot) -> bool:

@@ -35,7 +35,7 @@ class Receivers:
         attribute = op.callee[0] if isinstance(op, ir.Call) and len(op.callee) == 1 else op
         owner, _, name = method.rpartition(".")
         cls = self._classes.get(owner)
-        if not (cls and name in cls.members and isinstance(attribute, ir.Attribute) and _is_on_self(attribute)):
+        if not (cls and name in cls.members and isinstance(attribute, ir.Attribute) and is_self(attribute.base)):
             return reached
         found: dict[str, bool] = {}
         for subclass in self._hierarchy.subclasses.get(cls, ()):
@@ -55,8 +55,8 @@ class Receivers:
         )
 
 
-def _is_on_self(op: ir.Attribute) -> bool:
-    return len(op.base) == 1 and isinstance(op.base[0], ir.Parameter) and op.base[0].is_receiver
+def is_self(ref: ir.Ref) -> bool:
+    return len(ref) == 1 and isinstance(ref[0], ir.Parameter) and ref[0].is_receiver
 
 
 def _is_plain_method(slot: ir.Slot) -> bool:

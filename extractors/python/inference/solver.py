@@ -45,10 +45,8 @@ class Solver(Library):
         }
         self._find_bases(classes)
         # Module bodies go first, so that a function usually runs once, with its globals known.
-        self.cells.schedule(op for unit in units for op in unit.bodies[0].ops)
-        self.cells.run(self._evaluate)
-        self.cells.schedule(op for unit in units for body in unit.bodies[1:] for op in body.ops)
-        self.cells.run(self._evaluate)
+        self.cells.run(self._evaluate, (op for unit in units for op in unit.bodies[0].ops))
+        self.cells.run(self._evaluate, (op for unit in units for body in unit.bodies[1:] for op in body.ops))
 
     def _evaluate(self, op: ir.Op) -> Values:
         values = self._rules[type(op)](self, op)
@@ -78,8 +76,7 @@ class Solver(Library):
                 return [value for value in self.cells.read(op.base) if isinstance(value, Object)]
             return self._rules[type(op)](self, op) if isinstance(op, NAMING) else ()
 
-        self.cells.schedule(op for cls in classes for base in (*cls.bases, cls.metaclass) for op in base)
-        self.cells.run(follow)
+        self.cells.run(follow, (op for cls in classes for base in (*cls.bases, cls.metaclass) for op in base))
         named = {cls: [v for base in cls.bases for op in base for v in self.cells.peek(op)] for cls in classes}
         self.hierarchy = Hierarchy(
             {
@@ -95,11 +92,14 @@ class Solver(Library):
                 if isinstance(v, Object)
             },
         )
+        self.settled.clear()
 
     def on_Slot(self, op: ir.Slot) -> Values:
         return self.cells.read(op.sources)
 
     def on_Parameter(self, op: ir.Parameter) -> Values:
+        if op.is_receiver:
+            return self.cells.read(op.sources)
         values = list(self.cells.read(op.sources))
         if fixture := self._fixtures.get(op):
             for value in self.cells.read(fixture.returns + fixture.passes_through):
@@ -175,11 +175,15 @@ class Solver(Library):
 
     def on_Attribute(self, op: ir.Attribute) -> Values:
         bases = self.cells.read(op.base)
-        if len(bases) == 1:
-            return self.attribute(bases[0], op.name)
-        values = [value for base in bases for value in self.attribute(base, op.name)]
+        if len(bases) <= 1:
+            return self.attribute(bases[0], op.name) if bases else ()
+        objects = [base for base in bases if isinstance(base, Object)]
+        values = self.of_objects(objects, op.name) if objects else []
+        for base in bases:
+            if not isinstance(base, Object):
+                values += self.attribute(base, op.name)
         if self.reached and len({base.cls if isinstance(base, Object) else base for base in bases}) > 1:
-            # `__getattr__` answers to any name, so it is linked only where the object is known for sure.
+            # A hook such as `__getattr__` answers to any name, so it is linked only where the object is known for sure.
             self.reached = {function: via for function, via in self.reached.items() if via != "syntax"}
         return values
 
@@ -196,7 +200,7 @@ class Solver(Library):
 
     def on_Special(self, op: ir.Special) -> Values:
         operands = self.cells.read(op.operand)
-        if not operands:
+        if not operands or (op.methods[-1] not in REFLECTED and not any(type(one) is Object for one in operands)):
             return ()
         arguments = list(map(self.cells.read, op.arguments))
         results = self.special(operands, op.methods, *arguments)

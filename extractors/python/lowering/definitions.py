@@ -83,6 +83,7 @@ class Definitions(Statements):
         function.is_abstract = outline.is_stub(node) and (
             "abstractmethod" in names or scope.is_protocol or (scope.kind == "class" and _is_unimplemented(node))
         )
+        function.is_async = isinstance(node, ast.AsyncFunctionDef)
         function.dispatches = any(name.startswith("singledispatch") for name in names)
         node_type = "method" if scope.kind == "class" else "function"
         if "fixture" in names:
@@ -99,7 +100,7 @@ class Definitions(Statements):
             if scope.kind == "class" and name in ACCESSOR_ROLES:
                 value = scope.bindings.get(node.name, ()) + self.emit(ir.Property(value, name))
             elif scope.kind == "class" and name.lower().endswith("property"):
-                value = self.emit(ir.Property(value, "getter", self.emit(ir.Call(decorator))))
+                value = self.emit(ir.Property(value, "getter", self.emit(ir.Call(decorator, (value,)))))
             elif decorator and name not in INERT_DECORATORS:
                 function.is_subject = scope.kind != "function"
                 value = self.emit(ir.Decorate(decorator, value, function))
@@ -175,7 +176,7 @@ class Definitions(Statements):
         scope, arguments = self.scope, node.args
         positional = arguments.posonlyargs + arguments.args
         parameters = [
-            scope.emit(ir.Parameter(one.arg, defaults.get(one.arg, ()) + lower_annotation(scope, one.annotation)))
+            ir.Parameter(one.arg, defaults.get(one.arg, ()) + lower_annotation(scope, one.annotation))
             for one in positional + arguments.kwonlyargs
         ]
         for parameter, one in zip(parameters, positional + arguments.kwonlyargs, strict=True):
@@ -191,7 +192,7 @@ class Definitions(Statements):
             scope.receiver.is_receiver = True
             scope.receiver.sources = self.emit(ir.Receiver(scope.owner, scope.in_classmethod))
         for parameter in parameters:
-            scope.bind(parameter.name, (parameter,))
+            scope.bind(parameter.name, self.emit(parameter))  # after its sources, or the whole body would run twice
         if arguments.vararg:
             function.star = self.gathering(arguments.vararg, "sequence")
         if arguments.kwarg:

@@ -8,6 +8,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Container, Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from extractors.python.ir import Guard
@@ -59,17 +60,23 @@ class GuardFinder:
         self._function = function
         self._dicts = dicts
         self._locals = local_names
-        self._looked_up: set[str] = set()
+        self._statements = statements
+
+    @cached_property
+    def _looked_up(self) -> set[str]:
         """Locals that hold nothing but the result of a lookup."""
+        found: set[str] = set()
         others: set[str] = set()
-        for statement in statements:
+        for statement in self._statements:
             match statement:
                 case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, ast.expr() as value):
-                    (self._looked_up if _is_lookup(value) else others).add(name)
-        self._looked_up -= others
+                    (found if _is_lookup(value) else others).add(name)
+        return found - others
 
     def find(self) -> tuple[Guard, ...]:
-        found = [*self._in_block(self._function.body, _Context()), *self._at_end()]
+        in_blocks = self._in_block(self._function.body, _Context()) if any(map(_may_refuse, self._statements)) else ()
+        if not (found := [*in_blocks, *self._at_end()]):
+            return ()
         # A function that meets a missing thing in two ways has no contract for it.
         ways = {guard.outcome for guard, _ in found if guard.on_missing}
         has_contract = len(ways) == 1
@@ -166,6 +173,10 @@ class GuardFinder:
         if isinstance(value, ast.NamedExpr):
             value = value.value
         return value.id in self._looked_up if isinstance(value, ast.Name) else _is_lookup(value)
+
+
+def _may_refuse(statement: ast.stmt) -> bool:
+    return bool(_empty_result(statement.value)) if isinstance(statement, ast.Return) else type(statement) is ast.Raise
 
 
 def _is_store(key: ast.expr, store: ast.expr) -> bool:

@@ -22,6 +22,8 @@ def shorten(text: str, limit: int) -> str:
 def source_text(node: ast.AST, limit: int = MAX_TEXT) -> str:
     if isinstance(node, ast.Name):
         return node.id
+    if isinstance(node, ast.Constant) and (node.value is None or isinstance(node.value, bool)):
+        return str(node.value)
     try:
         return shorten(ast.unparse(node), limit)
     except (RecursionError, ValueError):  # a very long chain of operators, or a huge integer

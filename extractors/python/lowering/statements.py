@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from extractors.graph import Node
 from extractors.python import ir
 from extractors.python.ir import Ref
-from extractors.python.lowering.annotations import lower_alias, lower_annotation
+from extractors.python.lowering.annotations import is_plain_type, lower_alias, lower_annotation
 from extractors.python.lowering.expressions import OPERATORS, Expressions, literal_key
 from extractors.python.lowering.guards import is_dict
 from extractors.python.lowering.outline import MAX_VALUE, last_name, source_text, statements_in
@@ -145,6 +145,8 @@ class Statements(Expressions):
             scope.owner.fields[node.target.id] = source_text(node.annotation)
             if "ClassVar" not in scope.owner.fields[node.target.id]:
                 scope.owner.annotated.append(node.target.id)
+            if is_plain_type(node.annotation):
+                scope.owner.plain.add(node.target.id)
         self.assignment = node
         self.assign(node.target, value + declared)
         self.assignment = None
