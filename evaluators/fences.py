@@ -32,6 +32,11 @@ def answer_of(reply: str) -> str:
     return _REASONING_OPENS.split(text, maxsplit=1)[0]
 
 
+def notes_on(reply: str, answer: str) -> list[str]:
+    """What `answer_of` did, for `Candidate.found`. One character fewer may be a byte order mark."""
+    return ["reasoning_removed"] if len(answer) < len(reply.replace("\r\n", "\n")) - 1 else []
+
+
 def fenced_blocks(text: str) -> list[Fenced]:
     blocks = []
     lines = iter(text.split("\n"))

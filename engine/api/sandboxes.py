@@ -31,6 +31,8 @@ class Toolchain:
     """The task set's own, installed by pip ahead of the run."""
     compilers: tuple[str, ...] = ()
     """C compilers, by the name of their command."""
+    own_modules: tuple[str, ...] = ()
+    """The repository's. If a requirement brings a copy of one, that holds the answers and is removed."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,13 @@ class Ending:
     report: str
     output: str
     """The start and end of its standard output and error."""
+
+    @property
+    def cause(self) -> str:
+        """As an outcome, why the program left its work unfinished, if it did."""
+        if self.limit in ("processor", "clock", "run"):
+            return "timeout"
+        return "out_of_memory" if self.limit == "memory" else "crashed"
 
 
 class Sandbox(Protocol):

@@ -27,7 +27,7 @@ def build_image(client: Any, toolchain: Toolchain, image: str | None, base_image
         base = _with_compilers(client, base, toolchain.compilers)
     packages = [] if image or not toolchain.packages else [copied(toolchain.packages)]
     if toolchain.requirements:
-        packages.insert(0, installed(toolchain.requirements, _pip_flags(client, base)))
+        packages.insert(0, installed(toolchain, _pip_flags(client, base)))
     inside = [f"/packages/{number}" for number in range(len(packages))]
     if not packages:
         return base, inside

@@ -23,7 +23,7 @@ from engine.hashing import digest
 
 def package_folders(toolchain: Toolchain) -> list[Path]:
     """The toolchain for this machine's Python, in import order."""
-    required = [installed(toolchain.requirements)] if toolchain.requirements else []
+    required = [installed(toolchain)] if toolchain.requirements else []
     return [*required, copied(toolchain.packages)]
 
 
@@ -42,12 +42,9 @@ def copied(names: Iterable[str]) -> Path:
     return _cached({name: found.version for name, found in distributions.items()}, fill)
 
 
-def installed(requirements: Sequence[str], pip_flags: Sequence[str] = ()) -> Path:
-    """These requirements, installed by pip on first use.
-
-    `!name` is a module of the repository. If a requirement brings a copy of it, that holds the answers and is removed.
-    """
-    wanted = [text for text in requirements if not text.startswith("!")]
+def installed(toolchain: Toolchain, pip_flags: Sequence[str] = ()) -> Path:
+    """Its requirements, installed by pip on first use."""
+    wanted = toolchain.requirements
 
     def fill(folder: Path) -> None:
         print(f"Installing the task set's requirements: {', '.join(wanted)}", file=sys.stderr)
@@ -59,12 +56,12 @@ def installed(requirements: Sequence[str], pip_flags: Sequence[str] = ()) -> Pat
                 complaint = _pip(["wheel", "-w", wheels], wanted) or _pip([*install, "-f", wheels], wanted)
         if complaint:
             raise InputError(f"pip cannot install the task set's requirements:\n{complaint}")
-        for name in (text[1:] for text in requirements if text not in wanted):
+        for name in toolchain.own_modules:
             shutil.rmtree(folder / name, ignore_errors=True)
             for path in (folder / f"{name}.py", *folder.glob(f"__pycache__/{name}.*")):
                 path.unlink(missing_ok=True)
 
-    return _cached([sorted(requirements), pip_flags], fill)
+    return _cached([sorted(wanted), toolchain.own_modules, pip_flags], fill)
 
 
 def _pip(arguments: Sequence[str], requirements: Sequence[str]) -> str:

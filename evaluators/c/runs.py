@@ -17,7 +17,6 @@ from evaluators.c import runner
 from evaluators.c.workspace import exported_names, sources_of
 
 _RUNNER = Path(runner.__file__).read_bytes()
-_STOPS = {"processor": "timeout", "clock": "timeout", "run": "timeout", "memory": "out_of_memory"}
 
 
 @dataclass(frozen=True)
@@ -96,7 +95,7 @@ async def run_project(task: Task, changes: Files, order: Order, rig: Rig) -> Run
         raise InfrastructureError(f"the C runner did not start: {ending.output or ending.limit}")
     run = _read(events, list(order.cases))
     if "end" not in kinds:
-        run.stopped, run.output = _STOPS.get(ending.limit, "crashed"), ending.output
+        run.stopped, run.output = ending.cause, ending.output
         if "built" not in kinds:
             run.unbuilt = f"the build was stopped: {ending.output[-600:] or run.stopped}"
     return run

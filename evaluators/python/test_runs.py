@@ -19,7 +19,6 @@ _PATH = f".graphlift/{_NAME}.py"
 _START = f"if __name__ == '__main__':\n    import {_NAME}\n    {_NAME}.main()\n".encode()
 """A script would be compiled for each run. A module is there already in a warm sandbox."""
 _WARM_UP = f"{Path(warming.__file__).read_text()}\nwarm_up({_NAME!r}, {_PATH!r}, {_RUNNER!r})"
-_STOPS = {"processor": "timeout", "clock": "timeout", "run": "timeout", "memory": "out_of_memory"}
 _EXPLANATIONS = {
     "timeout": "It did not finish within the time limit.",
     "out_of_memory": "It passed the memory limit.",
@@ -103,7 +102,7 @@ async def run_tests(workspace: Workspace, rig: Rig, *, guards: Collection[str] =
         if ending.limit in ("clock", "run") and not alone:
             alone = True  # The machine may have been busy.
             continue
-        why = _STOPS.get(ending.limit, "crashed")
+        why = ending.cause
         started = [event["test"] for event in events if event["event"] == "start"]
         if not started or started[-1] in stopped or ending.limit == "run":
             results.fault, results.details[""] = (why, ending.output[-runner.DETAIL_KEPT :] * (why == "crashed"))

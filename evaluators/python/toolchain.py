@@ -8,8 +8,8 @@ from engine.api import Files, Toolchain
 
 
 def toolchain_for(files: Files, source_roots: Sequence[str], requirements: Sequence[str]) -> Toolchain:
-    own = [f"!{name}" for name in sorted(own_modules(files, source_roots))] if requirements else []
-    return Toolchain(packages=("pytest",), requirements=(*requirements, *own))
+    own = sorted(own_modules(files, source_roots)) if requirements else []
+    return Toolchain(packages=("pytest",), requirements=tuple(requirements), own_modules=tuple(own))
 
 
 def own_modules(files: Files, source_roots: Sequence[str]) -> set[str]:

@@ -10,7 +10,7 @@ from engine.api import Brief, Candidate
 from evaluators.c.replies.finding import find_answer
 from evaluators.c.replies.merging import merge
 from evaluators.c.source import decode, encode
-from evaluators.fences import MAX_REPLY_CHARACTERS, answer_of
+from evaluators.fences import MAX_REPLY_CHARACTERS, answer_of, notes_on
 
 
 def apply_reply(brief: Brief, reply: str, base: Candidate) -> Candidate:
@@ -20,7 +20,7 @@ def apply_reply(brief: Brief, reply: str, base: Candidate) -> Candidate:
     present = decode(base.files.get(brief.file, original))
     text = answer_of(reply)
     answer = find_answer(brief, present, text)
-    notes = [*answer.notes, *["reasoning_removed"] * (len(text) < len(reply.replace("\r\n", "\n")) - 1)]
+    notes = [*answer.notes, *notes_on(reply, text)]
     if answer.error:
         return Candidate(code=answer.code, found=", ".join(notes), syntax_error=answer.error)
     if not answer.pieces:

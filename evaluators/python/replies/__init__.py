@@ -7,7 +7,7 @@ answer, and `merging` puts them into the file. Where the intent is plain it is f
 from __future__ import annotations
 
 from engine.api import Brief, Candidate
-from evaluators.fences import MAX_REPLY_CHARACTERS, answer_of
+from evaluators.fences import MAX_REPLY_CHARACTERS, answer_of, notes_on
 from evaluators.python.replies.choosing import choose
 from evaluators.python.replies.finding import find_blocks
 from evaluators.python.replies.merging import merge
@@ -20,7 +20,7 @@ def apply_reply(brief: Brief, reply: str, base: Candidate) -> Candidate:
     original = brief.files.get(brief.file, b"")
     module = Source(decode(base.files.get(brief.file, original)))
     answer = answer_of(reply)
-    code, notes = answer, ["reasoning_removed"] if len(answer) < len(reply.replace("\r\n", "\n")) - 1 else []
+    code, notes = answer, notes_on(reply, answer)
     try:
         choice = choose(brief, module, find_blocks(brief, module, answer))
         code, notes = choice.code, [*choice.notes, *notes]
