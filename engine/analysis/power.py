@@ -86,7 +86,8 @@ def design_warnings(lane: Lane, analysis: Analysis) -> Iterator[str]:
         tasks = max(len(pair.planned_tasks) for pair, _ in hopeless)
         fewer = ", or plan fewer analysis.comparisons" * (len(pairs) > 1 and smallest_p(tasks) <= ALPHA)
         yield (
-            f"{lane.title}: {which} cannot reach significance. With {count(tasks, 'task')} and "
+            f"{lane.title}: {which} cannot reach significance in {lane.metric.name}. "
+            f"With {count(tasks, 'task')} and "
             f"{count(len(pairs), 'comparison')}, the smallest possible Holm's p is {min(p for _, p in hopeless):.3g}, "
             f"however many repetitions run. Use at least {tasks_to_reach_alpha(len(pairs))} tasks{fewer}."
         )

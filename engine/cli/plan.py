@@ -49,7 +49,7 @@ def plan(arguments: Sequence[str]) -> int:
     print(plain(f"Study {settings.study!r}: {len(cells)} cell(s), {trials} trial(s), at most about ${most:.2f}."))
     if any(cell.model.priced for cell in cells):
         limit = "no budget" if settings.budget_usd is None else f"budget_usd={settings.budget_usd:g}"
-        print(f"A priced model runs only with allow_paid=true. The study has {limit}.")
+        print("A priced model runs only with allow_paid=true. " * (not settings.allow_paid) + f"The study has {limit}.")
         if any(isinstance(cell.model, Agent) for cell in cells):
             print("For an agent, that figure is of every call filling its window. The budget is the limit that counts.")
     for warning in _design_warnings(cells, settings, study):

@@ -90,7 +90,7 @@ def _save(standing: Standing, writer: Writer | None, done: str) -> None:
     if writer:
         standing.record(writer)
     sizes = f"{count(len(design.cells), 'cell')} and {count(len(design.pairs), 'comparison')} in {design.metric}"
-    print(plain(f"{done}: {sizes}. Commit {path} before the study runs."))
+    print(plain(f"{done}: {sizes}. Commit {path} before the study {'goes on' if scored else 'runs'}."))
 
 
 def _design(options: argparse.Namespace, overrides: Sequence[str]) -> tuple[Design, Settings]:
