@@ -2,13 +2,19 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: demo test lint bench install install-dev sandbox
+.PHONY: demo test test-oldest lint bench install install-dev sandbox
 
 demo: install sandbox
 	$(BIN)/python -m engine -m experiment=demo
 
 test: install-dev sandbox
 	$(BIN)/pytest -n auto --dist loadfile
+
+# The lowest version of each dependency that pyproject.toml allows, in an environment of its own.
+test-oldest: install-dev sandbox
+	$(BIN)/uv venv --quiet --clear --python $(PYTHON) .venv/oldest
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv/oldest --resolution lowest-direct -e '.[embedded,ray,dev]'
+	.venv/oldest/bin/pytest -n auto --dist loadfile
 
 lint: install-dev
 	$(BIN)/ruff check .
