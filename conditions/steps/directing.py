@@ -34,15 +34,16 @@ def relevant_conventions(context: Context, graph: Graph, brief: Brief) -> Contex
 
 
 def contracts(context: Context, graph: Graph) -> str:
-    """Which functions among the evidence raise when something is wrong, and which return None or False."""
+    """Which functions among the evidence raise when something is wrong, and which return None or False.
+
+    A kind for which the repository has no convention is not mentioned.
+    """
     known = {fact.id for fact in context.facts}
-    named: dict[str, list[str]] = {"validation": [], "lookup": []}
+    named: dict[str, set[str]] = {}
     for node in graph.nodes:
-        if node.type == "convention" and node.attributes["kind"] in named:
-            named[node.attributes["kind"]] += [
-                cited["id"] for cited in node.attributes["evidence"] if cited["id"] in known
-            ]
-    return render("contracts", **{kind: sorted(set(ids))[:6] for kind, ids in named.items()})
+        if node.type == "convention" and (kind := node.attributes["kind"]) in ("validation", "lookup"):
+            named.setdefault(kind, set()).update(known.intersection(c["id"] for c in node.attributes["evidence"]))
+    return render("contracts", named={kind: sorted(ids)[:6] for kind, ids in named.items()})
 
 
 def read_directives(text: str) -> list[str]:

@@ -77,12 +77,15 @@ class Refining:
 
 def _in_brief(output: str) -> str:
     """Tests that fail with one error at one place are shown once, so that they leave room for the others."""
-    different: dict[str, str] = {}
-    failures = re.split(r"\n\n(?=FAILED )", re.sub(r"\n +[~^]+(?=\n|$)", "", output.rstrip()))
+    failures = re.split(r"\n\n(?=[A-Z_]{5,} )", re.sub(r"\n +[~^]+(?=\n|$)", "", output.rstrip()))
+    shown, seen = [], set()
     for failure in failures:
-        last_frame = re.search(r"(?ms).*(^\S+:\d+: in .*)", failure)
-        different.setdefault(last_frame[1] if last_frame else failure, failure)
-    text, alike = "\n\n".join(different.values()), len(failures) - len(different)
+        last_frame = re.match(r"(?s).*\n(\S+:\d+: in .*)", failure)  # Only the first few failures have frames.
+        error = "\n".join(re.findall(r"(?m)^E .*", failure)) or failure
+        if (last_frame[1] if last_frame else error) not in seen:
+            shown.append(failure)
+        seen |= {error, last_frame[1]} if last_frame else {error}
+    text, alike = "\n\n".join(shown), len(failures) - len(shown)
     text = text[:FEEDBACK_CHARACTERS] + "\n[more is left out]" * (len(text) > FEEDBACK_CHARACTERS)
     return text + f"\n\n[{alike} more failed in the same way]" * bool(alike)
 

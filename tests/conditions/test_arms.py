@@ -4,6 +4,7 @@ import asyncio
 import dataclasses
 import json
 import re
+from contextlib import closing
 from functools import cache
 
 import pytest
@@ -13,13 +14,18 @@ from conditions.knowledge_graph import KnowledgeGraph
 from conditions.multi_agent import MultiAgent
 from conditions.plain_source import Bm25, Refine, Source
 from conditions.steps.describing import describe
+from conditions.steps.directing import contracts
 from conditions.steps.navigating import Walk
+from conditions.steps.prompting import Context
 from engine.api import Feedback, Reply, WindowExceeded, estimate_tokens
 from engine.execution.bench import Bench, Terms, Tools
+from engine.sandboxes.bubblewrap import Bubblewrap
 from engine.tasks.loading import load_tasks
+from evaluators.python.test_runs import run_tests
+from evaluators.python.workspace import Workspace
 from extractors.python import extract
 from tests.support.commands import ROOT
-from tests.support.scoring import ADAPTER
+from tests.support.scoring import ADAPTER, Scorer
 
 TASKS = {task.id: task for task in load_tasks(ROOT / "fixtures/storefront")}
 TASK = "gen-cancel-subscription"
@@ -103,13 +109,24 @@ def test_node_lists_no_stand_in_of_the_tests_among_what_it_calls():
 
 
 def test_failures_that_are_alike_leave_room_for_one_that_is_not():
-    def failure(test, error):
-        return f"FAILED {test}\nt.py:1: in {test}\n    f()\n    ^^^\napp.py:9: in f\n    g()\nE   {error}"
-
-    output = "\n\n".join([*(failure(f"test_{n}", "KeyError") for n in range(40)), failure("test_last", "TypeError")])
-    prompt = run(Refine(), output=output)[1]["refine-1"]
-    assert (prompt.count("KeyError"), prompt.count("TypeError"), prompt.count("^")) == (1, 1, 0)
+    files = {
+        "app.py": b"def find(n):\n    return {}['key'] if n < 40 else len(n)\n",
+        "test_app.py": b"import app, pytest\n@pytest.mark.parametrize('n', range(41))\ndef test(n): app.find(n)\n",
+    }
+    with closing(Scorer(Bubblewrap())) as scorer:
+        results = scorer.loop.run(run_tests(Workspace(files, ("test_app.py",), (".",)), scorer.rig))
+    prompt = run(Refine(), output=results.failures([f"test_app.py::test[{n}]" for n in range(41)]))[1]["refine-1"]
+    assert [prompt.count(text) for text in ("FAILED test_", "E   KeyError", "E   TypeError", "^")] == [2, 1, 1, 0]
     assert "[39 more failed in the same way]" in prompt
+
+
+def test_no_contract_is_claimed_that_the_repository_does_not_show():
+    lookups = b"".join(
+        b"def get_%d(d, k):\n    if k not in d:\n        return None\n    return d[k]\n" % n for n in (1, 2)
+    )
+    assert contracts(Context(), extract({"app.py": b"def get(d, k):\n    return d[k]\n"})) == ""
+    told = contracts(Context(), extract({"app.py": lookups}))
+    assert "returns None" in told and "raises" not in told
 
 
 def test_b0_makes_one_call():
