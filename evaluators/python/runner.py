@@ -78,7 +78,8 @@ def reporter(pytest: Any, order: dict[str, Any], tell: Callable[..., None]) -> o
             tell("collected", tests=[item.nodeid for item in items])
             items[:] = [item for item in items if item.nodeid not in skipped]
             items.append(pytest.Function.from_parent(session, name=planted, callobj=must_fail(pytest)))
-            items[-1].repr_failure = lambda *_, **__: "planted"  # Nobody reads its traceback, which is slow to make.
+            # Nobody reads its traceback, which is slow to make. A project's hooks still expect pytest's kind of report.
+            items[-1].repr_failure = lambda failure, *_, **__: failure.getrepr(style="value")
 
         def pytest_runtest_setup(self, item: Any) -> None:
             if item.session.testsfailed >= TRACEBACKS:

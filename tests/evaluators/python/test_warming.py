@@ -22,6 +22,12 @@ def pytest_addoption(parser):
 @pytest.fixture
 def colour(request):
     return request.config.getoption("colour")
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.failed and report.when == "call" and "fixtures" not in report.nodeid:
+        report.longrepr.addsection("where", report.longrepr.reprcrash.message)
+    return report
 """
 TESTS = """
 import os, warnings, pytest, shades
