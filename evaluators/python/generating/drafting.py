@@ -27,7 +27,7 @@ from extractors.python import extract
 TYPES = ("generation", "repair", "completion")
 FAULTS_TRIED, BLUNT_FAULTS, HANGS = 8, 3, 2
 """The search for a function's fault ends at any of these counts."""
-CONSTANTS_TRIED = 3
+CONSTANTS_TRIED = 8
 MAX_VISIBLE = 5
 """Of the tests that tell a solution from an empty body, a third are visible, and at most this many."""
 TELLING_CHARACTERS = 15

@@ -6,6 +6,7 @@ import ast
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -55,10 +56,8 @@ class Function:
         """What someone might return who does not solve it: a truth value, or a literal that it returns itself."""
         returns = (part for node in self.body for part in names.run_at_once(node) if isinstance(part, ast.Return))
         values = [part.value for part in returns if part.value]
-        literals = [ast.unparse(one) for one in values if isinstance(one, ast.Constant) and one.value is not None]
-        decides = any(isinstance(one, ast.Compare | ast.BoolOp | ast.UnaryOp) for one in values)
-        decides |= bool(self.node.returns and ast.unparse(self.node.returns) == "bool")
-        return list(dict.fromkeys([*["True"] * bool(values), *["False"] * decides, *literals]))
+        literals = [ast.unparse(one) for value in values for one in _literals(value)]
+        return list(dict.fromkeys(["True", "False", *literals])) if values else []
 
     def with_body(self, statement: str) -> str:
         """The file with this for the function's body. The comments in the body go with it."""
@@ -90,6 +89,17 @@ class Function:
         node = module.find_all(self.path)[-1]
         text = textwrap.dedent(module.text_of(node))  # With the docstring's lines, unless one is further left.
         return (module.text_of(node, "") if text[0].isspace() else text).rpartition("\n")[0]
+
+
+def _literals(value: ast.expr) -> Iterator[ast.expr]:
+    """The literals other than None that an expression may give."""
+    if isinstance(value, ast.IfExp | ast.BoolOp):
+        for part in value.values if isinstance(value, ast.BoolOp) else (value.body, value.orelse):
+            yield from _literals(part)
+    else:
+        with suppress(ValueError, TypeError):
+            if ast.literal_eval(value) is not None:
+                yield value
 
 
 def functions_in(files: Files, roots: Sequence[str], survey: Survey) -> Iterator[Function]:

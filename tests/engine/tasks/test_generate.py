@@ -217,6 +217,15 @@ def test_large(): assert not a.is_small(99)
 """
 
 
+@pytest.mark.parametrize(("body", "usual"), [("isinstance(n, str)", "False"), ("[] if n != 'a' else [n]", "[]")])
+def test_constant_is_found_in_a_call_or_a_branch(cli, tmp_path, body, usual):
+    (tmp_path / "repo").mkdir()
+    (tmp_path / "repo/a.py").write_text(f"def pick(n):\n    return {body}\n")
+    tests = "".join(f"def test_{n}():\n    assert pick({n}) == {usual}\n" for n in range(3))
+    (tmp_path / "repo/test_a.py").write_text(f"from a import pick\n{tests}")
+    assert "a constant would score 100" in cli("tasks", "generate", "repo", "--out", "set", status=2).err
+
+
 def test_no_task_is_made_on_which_a_constant_scores_100(cli, tmp_path):
     (tmp_path / "repo").mkdir()
     (tmp_path / "repo/a.py").write_text("def is_small(n):\n    return n < 10\n")
