@@ -36,6 +36,7 @@ class Architecture(BaseModel):
     num_hidden_layers: PositiveInt
     num_attention_heads: PositiveInt
     num_key_value_heads: PositiveInt | None = None
+    hidden_size: PositiveInt
     head_dim: PositiveInt | None = None
     hidden_act: Literal["silu"] = "silu"
     rms_norm_eps: PositiveFloat = 1e-6
@@ -56,6 +57,16 @@ class Architecture(BaseModel):
             if config.get("quantization_config"):
                 raise ValueError("the weights are already quantised; name the original model")
         return config
+
+    @model_validator(mode="after")
+    def _has_whole_vectors(self) -> Self:
+        if self.depth % 16:
+            raise ValueError(f"its attention heads have {self.depth} values, and that must be a multiple of 16")
+        return self
+
+    @property
+    def depth(self) -> int:
+        return self.head_dim or self.hidden_size // self.num_attention_heads
 
     @property
     def window(self) -> int:

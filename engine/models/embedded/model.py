@@ -45,7 +45,8 @@ class Embedded(Model):
     batch_tokens: PositiveInt = 8192
     """The most tokens in memory, of the batch and of earlier prompts. A longer call runs alone."""
     threads: PositiveInt | None = None
-    """None uses every core that this process may use."""
+    """None uses every core that this process may use. There are never more than the model has attention heads: those
+    would split a head's sum, round it otherwise, and change replies."""
 
     incidental: ClassVar[frozenset[str]] = Model.incidental | {"batch_tokens", "threads"}
     takes_turns: ClassVar[bool] = True
@@ -167,7 +168,7 @@ class Embedded(Model):
                 folder,
                 end_tokens=end_tokens,
                 temperature=self._temperature,
-                threads=self.threads or _usable_cores(),
+                threads=min(self.threads or _usable_cores(), self._source.checkpoint.architecture.num_attention_heads),
                 batch_tokens=self.batch_tokens,
             )
         except Exception as error:  # the library's errors have no base of their own

@@ -51,13 +51,12 @@ class Network:
     def build(self) -> ModelProto:
         architecture = self._architecture
         table = self._weights.read("model.embed_tokens.weight").astype(np.float16)
-        depth = architecture.head_dim or table.shape[1] // architecture.num_attention_heads
-        angles = np.outer(np.arange(architecture.window), _frequencies(architecture, depth))
+        angles = np.outer(np.arange(architecture.window), _frequencies(architecture))
         rotation = [self._store(turn(angles).astype(np.float32)) for turn in (np.cos, np.sin)]
         x = self._op("Cast", self._op("Gather", self._store(table), "tokens"), to=TensorProto.FLOAT)
         x = self._op("Unsqueeze", x, self._op("Constant", value_ints=[0]))
         for layer in range(architecture.num_hidden_layers):
-            x = self._op("Add", x, self._attention(x, layer, depth, rotation))
+            x = self._op("Add", x, self._attention(x, layer, rotation))
             x = self._op("Add", x, self._feed_forward(x, f"model.layers.{layer}"))
         x = self._norm(self._op("Gather", x, "wanted", axis=1), "model.norm")
         logits = self._linear(x, "model.embed_tokens" if architecture.tie_word_embeddings else "lm_head")
@@ -66,14 +65,14 @@ class Network:
         versions = [helper.make_opsetid("", 21), helper.make_opsetid("com.microsoft", 1)]
         return helper.make_model(graph, opset_imports=versions, ir_version=10)
 
-    def _attention(self, x: str, layer: int, depth: int, rotation: Sequence[str]) -> str:
+    def _attention(self, x: str, layer: int, rotation: Sequence[str]) -> str:
         at, heads = f"model.layers.{layer}", self._architecture.num_attention_heads
         kv_heads = self._architecture.num_key_value_heads or heads
         qkv = self._linear(self._norm(x, f"{at}.input_layernorm"), *(f"{at}.self_attn.{part}_proj" for part in "qkv"))
         attended = []
         for lane in range(LANES):
             past, present = ([f"{when}.{lane}.{2 * layer + part}" for part in (0, 1)] for when in ("past", "present"))
-            shape: list[int | str] = [1, kv_heads, f"capacity.{lane}", depth]
+            shape: list[int | str] = [1, kv_heads, f"capacity.{lane}", self._architecture.depth]
             self._inputs += [_value(name, TensorProto.FLOAT, shape) for name in past]
             self._outputs += [_value(name, TensorProto.FLOAT, shape) for name in present]
             own = self._op("Gather", qkv, f"rows.{lane}", axis=1)
@@ -148,9 +147,9 @@ def _quantise(matrix: NDArray[np.float32]) -> tuple[NDArray[np.int8], NDArray[np
     return np.rint(matrix, out=matrix).astype(np.int8).T, scales
 
 
-def _frequencies(architecture: Architecture, depth: int) -> NDArray[np.float64]:
+def _frequencies(architecture: Architecture) -> NDArray[np.float64]:
     """How far each pair of a head's values turns from one position to the next."""
-    rope = architecture.rope or Rope.model_validate({})
+    rope, depth = architecture.rope or Rope.model_validate({}), architecture.depth
     plain: NDArray[np.float64] = (rope.rope_theta or architecture.rope_theta) ** (-np.arange(0, depth, 2) / depth)
     if rope.rope_type == "default":
         return plain

@@ -25,6 +25,7 @@ tokenizers = pytest.importorskip("tokenizers")
 WIDTH, VOCABULARY, COMMIT = 64, 48, "c0ffee00" * 5
 CONFIG = {
     "model_type": "llama",
+    "hidden_size": WIDTH,
     "num_hidden_layers": 2,
     "num_attention_heads": 4,
     "num_key_value_heads": 4,
@@ -93,11 +94,11 @@ def identify(name, **settings):
     return asyncio.run(Embedded(name=str(name), **settings).identify())
 
 
-async def answer(name):
-    model = Embedded(name=str(name), temperature=0, threads=1)
+async def answer(name, threads=1, max_tokens=4):
+    model = Embedded(name=str(name), temperature=0, threads=threads)
     await model.start()
     try:
-        return await model.complete(Request((Message("user", "w5 w6"),), 4, 0, "t", 0, "draft"))
+        return await model.complete(Request((Message("user", "w5 w6"),), max_tokens, 0, "t", 0, "draft"))
     finally:
         await model.close()
 
@@ -129,6 +130,16 @@ def test_converted_model_computes_what_its_weights_say(tmp_path, settings):
     logits = [decoder.read([(memory, new)])[0] for new in (ids[:9], ids[9:20], *([each] for each in ids[20:]))]
     expected = expected_logits(config, weights, ids)[[8, *range(19, len(ids))]]
     assert np.linalg.norm(logits - expected) / np.linalg.norm(expected) < 0.12
+
+
+@pytest.mark.parametrize("key_heads", [4, 1])
+def test_number_of_threads_changes_no_logit(folder, monkeypatch, key_heads):
+    write_model(folder, num_key_value_heads=key_heads, eos_token_id=VOCABULARY)
+    logits, read = [], Decoder.read
+    monkeypatch.setattr(Decoder, "read", lambda *given: logits.append(read(*given)) or logits[-1])
+    for threads in (1, 8):
+        asyncio.run(answer(folder, threads, max_tokens=300))
+    assert len(logits) == 600 and np.array_equal(logits[:300], logits[300:])
 
 
 def test_template_file_wins_over_the_tokenizers_config(folder):
@@ -193,6 +204,7 @@ def test_damaged_conversion_names_the_folder_to_delete(folder):
     [
         ({"model_type": "gpt2"}, "'gpt2' is not one of llama"),
         ({"rope_scaling": {"rope_type": "yarn"}}, "rope_type.*not 'yarn'"),
+        ({"head_dim": 24}, "24 values.*multiple of 16"),
         ({"hidden_act": "gelu"}, "hidden_act.*not 'gelu'"),
         ({"quantization_config": {"bits": 4}}, "already quantised"),
         ({"max_position_embeddings": 2048}, "set model.window=2048"),
