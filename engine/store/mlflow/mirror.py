@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import json
 import math
+import sqlite3
 import threading
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -70,7 +72,8 @@ class Mirror:
         for start in range(0, len(new), RUNS_AT_ONCE):
             if stop and stop.is_set():
                 return
-            self._write_many(new[start : start + RUNS_AT_ONCE], parents)
+            with contextlib.suppress(sqlite3.Error):  # A later MLflow may have other tables. Its client then does it.
+                self._write_many(new[start : start + RUNS_AT_ONCE], parents)
         for stored in current:
             if stop and stop.is_set():
                 return

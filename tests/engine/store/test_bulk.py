@@ -53,3 +53,10 @@ def test_rows_and_artifacts_are_those_of_mlflows_client(tmp_path, monkeypatch, c
     assert [len(call.args[1]) for call in end.call_args_list] == ([1] if cut_short else [3, 1])
     assert contents(bulk.store) == contents(single.store)
     assert sum("patch.diff" in line for line in contents(bulk.store)) == 4
+
+
+def test_client_writes_what_the_tables_will_not_take_in_bulk(tmp_path):
+    study = write_study(tmp_path, ARMS)
+    with mock.patch.object(Bulk, "_insert", side_effect=sqlite3.IntegrityError("a new column must not be null")):
+        Mirror(study).sync()
+    assert sum("patch.diff" in line for line in contents(study.store)) == 4
