@@ -1,6 +1,7 @@
 """Frozen protocols, declared faults and task manifests."""
 
 import pytest
+import yaml
 
 from tests.support.commands import ROOT
 
@@ -57,6 +58,6 @@ def test_task_that_departs_from_its_manifest_is_not_proven(cli, tiny):
 def test_shipped_protocol_is_frozen_as_it_stands(cli, protocols, name):
     assert (ROOT / f"conf/protocol/{name}.sha256").is_file()
     cli("freeze", name)
-    text = (ROOT / f"conf/protocol/{name}.yaml").read_text()
-    (protocols / f"{name}.yaml").write_text(f"{text}\nadded: 1\n")
+    settings = yaml.safe_load((ROOT / f"conf/protocol/{name}.yaml").read_text())
+    (protocols / f"{name}.yaml").write_text(yaml.safe_dump(settings | {"max_calls": 1}))
     assert f"{name} is frozen" in cli("validate", f"protocol={name}", status=2).err
