@@ -60,4 +60,4 @@ def test_shipped_protocol_is_frozen_as_it_stands(cli, protocols, name):
     cli("freeze", name)
     settings = yaml.safe_load((ROOT / f"conf/protocol/{name}.yaml").read_text())
     (protocols / f"{name}.yaml").write_text(yaml.safe_dump(settings | {"max_calls": 1}))
-    assert f"{name} is frozen" in cli("validate", f"protocol={name}", status=2).err
+    assert f"{name} is frozen" in cli("freeze", name, status=2).err
