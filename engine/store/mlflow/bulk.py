@@ -22,6 +22,17 @@ class Bulk:
     database: Path
     experiment: str
 
+    def listed(self, key: str, parent: str) -> list[tuple[str, str, str, str]]:
+        """Of each run with the tag `key`, in the client's order: that tag, its id, its status and the tag `parent`."""
+        with self._transaction() as db:
+            return db.execute(
+                "SELECT own.value, runs.run_uuid, status, coalesce(parent.value, '') FROM runs"
+                " JOIN tags own ON own.run_uuid = runs.run_uuid AND own.key = ?"
+                " LEFT JOIN tags parent ON parent.run_uuid = runs.run_uuid AND parent.key = ?"
+                " WHERE experiment_id = ? AND lifecycle_stage = 'active' ORDER BY start_time DESC, runs.run_uuid",
+                (key, parent, self.experiment),
+            ).fetchall()
+
     def begin(self, runs: Sequence[Run]) -> list[tuple[str, str]]:
         """Write all of each run but its ending. Gives each one's id and the address of its artifacts."""
         with self._transaction() as db:

@@ -45,12 +45,18 @@ class Mirror:
         self.experiment = self.backend.experiment(self.client, study.name)
         self.known: dict[str, _Known] = {}
         self._summaries: dict[str, str] = {}
-        for run in self.runs():
-            complete = run.info.status != "RUNNING"
-            known = _Known(run.info.run_id, complete, run.data.tags.get(PARENT, ""))
-            known.metrics = () if known.parent else set(run.data.metrics)
-            if self.known.setdefault(run.data.tags[KEY], known) is not known:
+        for key, run_id, status, parent in self._listed():
+            known = _Known(run_id, status != "RUNNING", parent)
+            known.metrics = () if parent else set(self.client.get_run(run_id).data.metrics)
+            if self.known.setdefault(key, known) is not known:
                 self.client.delete_run(known.id)
+
+    def _listed(self) -> list[tuple[str, str, str, str]]:
+        """The key, id, status and parent of each of `runs`. The client would load all their params and metrics too."""
+        if not self.backend.server:
+            with contextlib.suppress(sqlite3.Error):
+                return Bulk(self.backend.database, self.experiment).listed(KEY, PARENT)
+        return [(r.data.tags[KEY], r.info.run_id, r.info.status, r.data.tags.get(PARENT, "")) for r in self.runs()]
 
     def runs(self) -> Iterator[entities.Run]:
         """The experiment's runs that are ours."""

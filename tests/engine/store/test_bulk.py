@@ -60,3 +60,15 @@ def test_client_writes_what_the_tables_will_not_take_in_bulk(tmp_path):
     with mock.patch.object(Bulk, "_insert", side_effect=sqlite3.IntegrityError("a new column must not be null")):
         Mirror(study).sync()
     assert sum("patch.diff" in line for line in contents(study.store)) == 4
+
+
+def test_runs_are_listed_as_the_client_lists_them(tmp_path):
+    study = write_study(tmp_path, ARMS)
+    (first := Mirror(study)).sync()
+    first.client.delete_run(first.known[study.current()[0].hash].id)
+    first.client.create_run(first.experiment, run_name="the user's own")
+    with mock.patch.object(Bulk, "listed", side_effect=sqlite3.OperationalError):
+        by_client = Mirror(study).known
+    with mock.patch.object(Mirror, "runs", side_effect=AssertionError):
+        assert list(Mirror(study).known.items()) == list(by_client.items())
+    assert len(by_client) == 2 + 3
