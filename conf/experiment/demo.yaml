@@ -7,7 +7,6 @@ task:
 # Cut down so that two cores finish within ten minutes, even if every reply runs to its limit.
 model:
   max_tokens: 160
-  concurrency: 1  # so that every seed is honoured
 sweeps:
   - condition: b0
   - {condition: ma_kg, condition.context_tokens: 1000, condition.max_steps: 3, condition.max_rounds: 1}
