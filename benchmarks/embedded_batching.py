@@ -32,6 +32,7 @@ async def throughput(name: str, concurrency: int) -> float:
 
 if __name__ == "__main__":
     name = sys.argv[1] if sys.argv[1:] else Embedded.name
-    rates = {concurrency: asyncio.run(throughput(name, concurrency)) for concurrency in (1, 4, 8)}
-    for concurrency, rate in rates.items():
-        print(f"concurrency={concurrency}: {rate:.1f} tokens/s, {rate / rates[1]:.1f} times as many as one at a time")
+    rates = {}
+    for concurrency in (1, 4, 8):
+        rate = rates[concurrency] = asyncio.run(throughput(name, concurrency))
+        print(f"concurrency={concurrency}: {rate:.1f} tokens/s, {rate / rates[1]:.1f} times the first", flush=True)
