@@ -11,7 +11,7 @@ from conditions.steps.describing import Style, describe
 from conditions.steps.drafting import Draft, write
 from conditions.steps.navigating import Walk
 from conditions.steps.prompting import ask
-from engine.api import Attempt, Brief, Evidence, Workbench
+from engine.api import Attempt, Brief, Evidence, Needs, Workbench
 
 PATH_CHARACTERS = 1200
 
@@ -25,8 +25,8 @@ class KnowledgeGraph:
     hits: PositiveInt = 3
 
     @property
-    def max_calls(self) -> int:
-        return 3 + max(self.max_steps - 1, 0)
+    def needs(self) -> Needs:
+        return Needs(max_calls=3 + max(self.max_steps - 1, 0), context_tokens=self.context_tokens)
 
     async def solve(self, brief: Brief, bench: Workbench) -> Attempt:
         return (await self.draft(brief, bench)).attempt

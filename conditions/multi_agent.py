@@ -9,7 +9,7 @@ from conditions.steps import directing
 from conditions.steps.drafting import Draft
 from conditions.steps.prompting import ask
 from conditions.steps.refining import Refining
-from engine.api import Attempt, Brief, Workbench
+from engine.api import Attempt, Brief, Needs, Workbench
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,8 +20,8 @@ class MultiAgent(Refining, KnowledgeGraph):
     drop_unknown_functions: bool = True
 
     @property
-    def max_calls(self) -> int:
-        return super().max_calls + self.directives + self.refining_calls
+    def needs(self) -> Needs:
+        return self.with_refining(super().needs, other_calls=self.directives)
 
     async def solve(self, brief: Brief, bench: Workbench) -> Attempt:
         """Draft from the graph, turn its evidence into directives, refine against the visible tests."""
@@ -41,12 +41,9 @@ class MultiAgent(Refining, KnowledgeGraph):
         removed = [
             d for d in given if self.drop_unknown_functions and directing.names_unknown_function(d, graph, brief)
         ]
-        evidence = replace(
-            evidence,
-            directives_kept=tuple(directive for directive in given if directive not in removed),
-            directives_removed=tuple(removed),
-            malformed=evidence.malformed + (not given),
-        )
+        kept = tuple(directive for directive in given if directive not in removed)
+        lists = {**evidence.lists, "directives_kept": kept, "directives_removed": tuple(removed)}
+        evidence = replace(evidence, lists=lists, malformed=evidence.malformed + (not given))
         attempt = replace(draft.attempt, evidence=evidence)
         bench.keep(attempt)
         return Draft(attempt, context)

@@ -12,7 +12,7 @@ from conditions.steps.chunks import Chunk, as_files, chunks_of
 from conditions.steps.drafting import Draft, write
 from conditions.steps.prompting import Context
 from conditions.steps.refining import Refining
-from engine.api import Attempt, Brief, Evidence, Workbench
+from engine.api import Attempt, Brief, Evidence, Needs, Workbench
 from extractors.graph import Graph
 from extractors.queries import nodes_in, words
 
@@ -24,8 +24,8 @@ class _FromSource(ABC):
     context_tokens: NonNegativeInt = 3000
 
     @property
-    def max_calls(self) -> int:
-        return 1
+    def needs(self) -> Needs:
+        return Needs(max_calls=1, context_tokens=self.context_tokens)
 
     async def solve(self, brief: Brief, bench: Workbench) -> Attempt:
         return (await self.draft(brief, bench)).attempt
@@ -62,8 +62,8 @@ class Bm25(_FromSource):
 @dataclass(frozen=True, kw_only=True)
 class Refine(Refining, Source):
     @property
-    def max_calls(self) -> int:
-        return 1 + self.refining_calls
+    def needs(self) -> Needs:
+        return self.with_refining(super().needs)
 
     async def solve(self, brief: Brief, bench: Workbench) -> Attempt:
         """Draft from plain source, then refine against the visible tests."""

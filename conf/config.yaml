@@ -16,6 +16,7 @@ seed: 0            # every model call's seed derives from this one
 order_seed: null   # for the coin that orders an agent's arms; null takes `seed`
 allow_paid: false  # a model with a price runs only when this is true
 budget_usd: 10     # the most that the study may spend, over all its commands; null for no limit
+outdated: keep     # finished trials whose prompts an upgrade of Graphlift changed; `rerun` buys them again
 sweeps: []         # an experiment's grids of overrides; their cells are run together
 
 analysis:

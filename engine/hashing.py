@@ -9,6 +9,8 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
+from engine.api import Tree
+
 
 def digest(*values: Any) -> str:
     """Hash JSON values, dataclasses, mappings and bytes."""
@@ -25,6 +27,8 @@ _file_hash = lru_cache(maxsize=8192)(sha256)  # The tasks of a set share most of
 def _plain(value: Any) -> Any:
     if isinstance(value, bytes):
         return _file_hash(value)
+    if isinstance(value, Tree):
+        return {path: blob.hash for path, blob in value.blobs.items()}
     if isinstance(value, Mapping):
         return dict(value)
     if dataclasses.is_dataclass(value):

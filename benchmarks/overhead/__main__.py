@@ -10,6 +10,7 @@ from statistics import median
 
 from benchmarks.overhead.tools import Graphlift, Inspect
 from benchmarks.overhead.workload import CONDITIONS, TASKS, Server, write_task_set
+from engine.reporting.intervals import intervals
 from engine.store.mlflow.mirror import Mirror
 from engine.store.study import Study
 from engine.store.writer import writing
@@ -82,7 +83,7 @@ def writer(ours: Graphlift) -> None:
     with writing(ours.folder / "copy", "default") as copy:
         for cell in source.cells.values():
             copy.add_cell(cell.record)
-        (mirror := Mirror(copy.study)).sync()
+        (mirror := Mirror(copy.study)).sync(intervals)
         for job, work in (
             ("the ledger", lambda: [copy.add_trial(*trial) for trial in trials]),
             ("MLflow", mirror.sync),

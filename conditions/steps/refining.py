@@ -9,7 +9,7 @@ from pydantic import NonNegativeInt
 
 from conditions.steps.drafting import Draft
 from conditions.steps.prompting import Context, ask
-from engine.api import Attempt, Brief, Candidate, Evidence, Feedback, Round, Workbench
+from engine.api import Attempt, Brief, Candidate, Evidence, Feedback, Needs, Round, Workbench
 
 FEEDBACK_CHARACTERS = 1800
 
@@ -20,13 +20,9 @@ class Refining:
     keep_best: bool = True
     syntax_repair: bool = True
 
-    @property
-    def needs_tests(self) -> bool:
-        return self.max_rounds > 0
-
-    @property
-    def refining_calls(self) -> int:
-        return self.max_rounds + self.syntax_repair * (1 + self.max_rounds)
+    def with_refining(self, drafting: Needs, other_calls: int = 0) -> Needs:
+        calls = (drafting.max_calls or 0) + other_calls + self.max_rounds + self.syntax_repair * (1 + self.max_rounds)
+        return replace(drafting, visible_tests=self.max_rounds > 0, max_calls=calls)
 
     async def refine(self, brief: Brief, bench: Workbench, draft: Draft) -> Attempt:
         best, evidence = await self._repair(
@@ -62,7 +58,8 @@ class Refining:
         evidence: Evidence,
     ) -> Candidate:
         failures = _in_brief(result.output)
-        values = {"code": best.code, "result": result, "failures": failures, "directives": evidence.directives_kept}
+        directives = evidence.lists.get("directives_kept", ())
+        values = {"code": best.code, "result": result, "failures": failures, "directives": directives}
         reply, _ = await ask(bench, f"refine-{number}", "refine", context, brief=brief, **values)
         return bench.apply(reply, best)
 

@@ -13,7 +13,7 @@ from typing import ClassVar
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
 from engine.agents.boundary import BIN, Ended, Launch
-from engine.api import Files, InputError, Kit, Reply, Request
+from engine.api import Equipment, Files, InputError, Reply, Request
 from engine.models.openai_compatible import OpenAICompatible
 
 MODEL_PORT, TESTS_PORT, GRAPH_PORT, HOOK_PORT = range(47_001, 47_005)
@@ -64,8 +64,8 @@ class Agent(OpenAICompatible):
         """What tells this machine's copy of the program from another."""
 
     @abstractmethod
-    def launch(self, kit: Kit, workspace: Files) -> Launch:
-        """The command, and the files that set it up with this kit. Raises `InputError` if it is not installed."""
+    def launch(self, equipment: Equipment, workspace: Files) -> Launch:
+        """The command, and the files that set it up with this equipment. Raises `InputError` if it is not installed."""
 
     def copied(self) -> Iterable[Path]:
         """The host's files among those."""
@@ -76,7 +76,7 @@ class Agent(OpenAICompatible):
 
     @property
     def runs_hooks(self) -> bool:
-        """Whether it is known to call the hooks of a kit."""
+        """Whether it is known to call the hooks of a equipment."""
         return False
 
     def failure(self, ended: Ended, *, worked: bool) -> str:

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 from engine.agents.base import GRAPH_COMMAND, HOOK_COMMAND, MODEL_URL, Agent, find_program
 from engine.agents.boundary import HOME, WORKSPACE, Ended, Launch
 from engine.agents.proof import version_of
-from engine.api import Files, InputError, Kit
+from engine.api import Equipment, Files, InputError
 
 TESTED_VERSION = "0.177.3"
 HOSTED = "api.openai.com"
@@ -40,13 +40,13 @@ class Codex(Agent):
     async def program_pins(self) -> Mapping[str, str]:
         return {"codex": await version_of(self._bare("--version"))}
 
-    def launch(self, kit: Kit, workspace: Files) -> Launch:
+    def launch(self, equipment: Equipment, workspace: Files) -> Launch:
         # A repository's own settings could change the model or add tools, so they are replaced in both arms.
         empty = {".codex/config.toml": b"", ".codex/hooks.json": b"{}"}
         project = {path: data for path, data in empty.items() if path in workspace}
-        if kit.tools:
+        if equipment.tools:
             project[".codex/config.toml"] = _toml({"mcp_servers": {"graph": self._server()}})
-        if kit.hooks:
+        if equipment.hooks:
             hook = [{"hooks": [{"type": "command", "command": HOOK_COMMAND, "timeout": 120}]}]
             project[".codex/hooks.json"] = json.dumps({"hooks": {"PreToolUse": hook, "Stop": hook}}).encode()
         files = {f"{WORKSPACE}/{path}": data for path, data in project.items()}

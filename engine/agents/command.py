@@ -15,7 +15,7 @@ from typing import ClassVar
 
 from engine.agents.base import GRAPH_COMMAND, HOOK_COMMAND, MODEL_URL, Agent, find_program
 from engine.agents.boundary import HOME, WORKSPACE, Launch
-from engine.api import Files, InputError, Kit
+from engine.api import Equipment, Files, InputError
 from engine.hashing import sha256
 
 MCP_CONFIG = f"{HOME}/mcp.json"
@@ -57,13 +57,13 @@ class AgentCommand(Agent):
     def runs_hooks(self) -> bool:
         return bool(self.hook_files)
 
-    def launch(self, kit: Kit, workspace: Files) -> Launch:
+    def launch(self, equipment: Equipment, workspace: Files) -> Launch:
         command, copies = self.program()
-        servers = json.dumps({"mcpServers": {"graph": {"command": GRAPH_COMMAND}} if kit.tools else {}}).encode()
+        servers = json.dumps({"mcpServers": {"graph": {"command": GRAPH_COMMAND}} if equipment.tools else {}}).encode()
         files = {path: source.read_bytes() for path, source in copies.items()} | {MCP_CONFIG: servers}
-        if kit.tools:
+        if equipment.tools:
             files[f"{WORKSPACE}/.mcp.json"] = servers
-        if kit.hooks:
+        if equipment.hooks:
             files |= {f"{WORKSPACE}/{path}": self._filled(text).encode() for path, text in self.hook_files.items()}
         environment = {"OPENAI_BASE_URL": MODEL_URL, "OPENAI_API_KEY": "none"} if self.base_url else {}
         environment |= {name: self._filled(value) for name, value in self.environment.items()}

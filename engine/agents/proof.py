@@ -16,7 +16,7 @@ from typing import Any
 from engine import folders
 from engine.agents.base import Agent
 from engine.agents.boundary import GRAPH_TOOLS, HOME, WORKSPACE, Boundary, Launch
-from engine.api import InfrastructureError, InputError, Kit, Toolchain
+from engine.api import Equipment, InfrastructureError, InputError, Toolchain
 from extractors.c.joern.tools import jar_folder
 
 _LOOK_AROUND = """
@@ -53,7 +53,7 @@ async def version_of(launch: Launch) -> str:
 async def prove_boundary(agent: Agent, toolchain: Toolchain, study: Mapping[Path, str]) -> str:
     """Look around where the control arm would run, beside another run. `study` names its own secret places."""
     hidden = {path.resolve(): what for path, what in (_always_hidden() | dict(study)).items()}
-    launch = agent.launch(Kit(), {})
+    launch = agent.launch(Equipment(), {})
     answers = {path.resolve(): what for path, what in study.items()}
     for source in (*launch.mounts.values(), *agent.copied()):
         for path, what in (hidden if source in launch.mounts.values() else answers).items():

@@ -25,7 +25,17 @@ from engine.agents.journal import Journal
 from engine.agents.log import AgentLog
 from engine.agents.proxy import Proxy
 from engine.agents.workspace import Workspace
-from engine.api import AgentRun, Brief, CallsUsedUp, Candidate, Exhausted, Feedback, InfrastructureError, Kit, Message
+from engine.api import (
+    AgentRun,
+    Brief,
+    CallsUsedUp,
+    Candidate,
+    Equipment,
+    Exhausted,
+    Feedback,
+    InfrastructureError,
+    Message,
+)
 from engine.reading import MB
 from engine.sandboxes.machine import Machine
 from extractors import c
@@ -52,9 +62,9 @@ class Stage:
 
 
 class Session:
-    def __init__(self, stage: Stage, prompt: str, kit: Kit, log: AgentLog) -> None:
+    def __init__(self, stage: Stage, prompt: str, equipment: Equipment, log: AgentLog) -> None:
         """The log is filled as the run goes, so that one which fails leaves its story too."""
-        self._stage, self._prompt, self._kit, self._log = stage, prompt, kit, log
+        self._stage, self._prompt, self._equipment, self._log = stage, prompt, equipment, log
         self._proxy = Proxy(stage.agent, stage.brief.task, stage.relay)
         self._turn, self._testing = contextlib.AsyncExitStack(), asyncio.Lock()
 
@@ -75,15 +85,15 @@ class Session:
             return AgentRun(candidate, self._journal.lapses(), self._notes(ended, candidate))
 
     def _launch(self) -> Launch:
-        stage, kit, brief = self._stage, self._kit, self._stage.brief
-        own, workspace = stage.agent.launch(kit, brief.files), dict(brief.files)
-        if kit.instructions:
+        stage, equipment, brief = self._stage, self._equipment, self._stage.brief
+        own, workspace = stage.agent.launch(equipment, brief.files), dict(brief.files)
+        if equipment.instructions:
             # The override shadows the other. Ours go first, since a long file is cut at its end.
             name = "AGENTS.override.md" if "AGENTS.override.md" in workspace else "AGENTS.md"
-            workspace[name] = f"{kit.instructions}\n\n".encode() + workspace.get(name, b"")
+            workspace[name] = f"{equipment.instructions}\n\n".encode() + workspace.get(name, b"")
         calls = {f"{BIN}/run-tests": f"ask({TESTS_PORT})"}
-        calls |= {GRAPH_COMMAND: f"pipe({GRAPH_PORT})"} if kit.tools else {}
-        calls |= {HOOK_COMMAND: f"ask({HOOK_PORT}, sys.stdin.buffer.read())"} if kit.hooks else {}
+        calls |= {GRAPH_COMMAND: f"pipe({GRAPH_PORT})"} if equipment.tools else {}
+        calls |= {HOOK_COMMAND: f"ask({HOOK_PORT}, sys.stdin.buffer.read())"} if equipment.hooks else {}
         files = {f"{WORKSPACE}/{path}": data for path, data in workspace.items()}
         files |= {path: f"#!{stage.boundary.python} -IS\n{_CALLER}\n{call}\n".encode() for path, call in calls.items()}
         if brief.language == "python":
@@ -97,21 +107,22 @@ class Session:
             prompt=self._prompt.encode(errors="replace"),
             ports=[TESTS_PORT]
             + [MODEL_PORT] * bool(stage.agent.base_url)
-            + [GRAPH_PORT] * bool(kit.tools)
-            + [HOOK_PORT] * kit.hooks,
+            + [GRAPH_PORT] * bool(equipment.tools)
+            + [HOOK_PORT] * equipment.hooks,
         )
 
     async def _graph_server(self) -> GraphServer:
         """It gets ready before the clock runs, so that neither its start nor its failure costs the arm anything."""
         brief, roots = self._stage.brief, self._stage.brief.source_roots
         settings = c.Settings(include_dirs=roots, standard="c11")
-        project = Project(self._workspace.sources, brief.language, self._kit.backend, roots, settings)
-        if self._kit.tools:
+        backend = self._equipment.tool_settings.get("backend", "builtin")
+        project = Project(self._workspace.sources, brief.language, backend, roots, settings)
+        if self._equipment.tools:
             try:
                 await asyncio.to_thread(lambda: (project.view(), import_module("mcp.server")))
             except ExtractionError as error:
                 raise InfrastructureError(f"the graph server cannot start: {error}") from None
-        return GraphServer(project, self._kit.tools, self._journal.answered)
+        return GraphServer(project, self._equipment.tools, self._journal.answered)
 
     @contextlib.asynccontextmanager
     async def _serving(self, ports: Mapping[int, socket.socket], graph: GraphServer) -> AsyncIterator[None]:
@@ -213,7 +224,7 @@ class Session:
         elif stop or timed_out or (proxy.ran_out and ended.status):
             self._log.exhausted = "timeout" if timed_out else proxy.ran_out or CallsUsedUp.outcome
         elif not (problem := agent.failure(ended, worked=worked)):
-            is_unenforced = self._kit.hooks and agent.runs_hooks and not self._journal.counts["hook_calls"]
+            is_unenforced = self._equipment.hooks and agent.runs_hooks and not self._journal.counts["hook_calls"]
             problem = "it never called its hooks, so nothing was enforced" * is_unenforced
         if problem:
             raise InfrastructureError(f"the run of {agent.name} does not count: {problem}")

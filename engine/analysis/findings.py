@@ -1,22 +1,12 @@
-"""What a study's comparisons found, and which of them were planned."""
+"""What the comparisons of one task set and protocol found."""
 
 from __future__ import annotations
 
-import dataclasses
-from collections.abc import Collection
 from dataclasses import dataclass
 
-from engine.analysis.arms import Arm, Lane, lanes_of
-from engine.analysis.comparisons import Comparison, Pair, family
-from engine.analysis.metrics import metric_named
-from engine.analysis.planned import planned_pairs
-from engine.planning.settings import Analysis, key_of
-from engine.preregistration.design import Design
-from engine.preregistration.standing import Standing
-from engine.store.study import Study
-from engine.store.writer import Writer
+from engine.analysis.arms import Lane
+from engine.analysis.comparisons import Comparison
 
-KIND = "analysis"
 UNREGISTERED, UNPLANNED = "not registered", "unplanned"
 
 
@@ -27,62 +17,3 @@ class Findings:
     """One family for Holm's correction: the registered ones, if the lane has any."""
     unplanned: tuple[Comparison, ...] = ()
     """Those asked for beside the registered ones: a family of their own."""
-
-
-def findings_of(study: Study, analysis: Analysis) -> list[Findings]:
-    standing, records = Standing.of(study), [stored.record for stored in study.current()]
-    found = []
-    for lane in lanes_of(study, metric_named(analysis.metric, records)):
-        asked = planned_pairs(lane, analysis)
-        if not standing.design:
-            found.append(Findings(lane, tuple(family(asked, lane.metric, UNREGISTERED))))
-            continue
-        registered = _registered(lane, standing, standing.design)
-        known = {one.pair.cells for one in registered}
-        others = [pair for pair in asked if pair.cells not in known]
-        unplanned = tuple(family(others, lane.metric, UNPLANNED))
-        found.append(Findings(lane, registered, unplanned) if registered else Findings(lane, unplanned))
-    return found
-
-
-def _registered(lane: Lane, standing: Standing, design: Design) -> tuple[Comparison, ...]:
-    """A registered trial that never ran counts as missing: leaving a cell out must not ease the correction."""
-    same = [one for one in design.lanes if (one.task_set, one.protocol) == (lane.task_set, lane.protocol)]
-    ran = {arm.cell: arm for arm in lane.arms}
-    arms = {arm.cell: _as_registered(ran.get(arm.cell), arm) for one in same for arm in one.arms}
-    pairs = [pair for pair in design.pairs if pair.treatment in arms]
-    comparisons = family([Pair(arms[pair.treatment], arms[pair.baseline]) for pair in pairs], lane.metric)
-    primary = lane.metric.name.lower() == design.metric.lower()
-    return tuple(
-        dataclasses.replace(one, exploratory=standing.why_exploratory(pair) if primary else "not the primary metric")
-        for pair, one in zip(pairs, comparisons, strict=True)
-    )
-
-
-def _as_registered(ran: Arm | None, registered: Arm) -> Arm:
-    """The registered tasks and repetitions, no fewer and no more."""
-    if ran is None:
-        return registered
-    values = {task: [*ran.values.get(task, ()), *gaps][: len(gaps)] for task, gaps in registered.values.items()}
-    return ran if values == ran.values else dataclasses.replace(ran, values=values)
-
-
-def analysis_of(study: Study) -> Analysis:
-    """The registered analysis; else the one that the study last ran with."""
-    if design := Standing.of(study).design:
-        return design.analysis
-    return next((Analysis(**entry.body) for entry in reversed(study.others) if entry.kind == KIND), Analysis())
-
-
-def record_analysis(writer: Writer, stated: Analysis) -> None:
-    """A later command changes only the settings that it takes off their defaults."""
-    before = analysis_of(writer.study)
-    if (after := overlaid(before, stated)) != before:
-        writer.add(KIND, vars(after))
-
-
-def overlaid(under: Analysis, over: Analysis, overrides: Collection[str] = ()) -> Analysis:
-    """`under`, with each setting of `over` that is off its default or is named in an override."""
-    named, default = set(map(key_of, overrides)), vars(Analysis())
-    stated = {key: value for key, value in vars(over).items() if value != default[key] or f"analysis.{key}" in named}
-    return dataclasses.replace(under, **stated)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from engine.analysis.arms import Arm, Lane, label_for
 from engine.analysis.comparisons import Pair
-from engine.planning.settings import Analysis
+from engine.analysis.settings import Analysis
 
 BASELINES = ("b0", "control")
 

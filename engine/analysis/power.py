@@ -11,9 +11,9 @@ from statistics import fmean
 from engine.analysis.arms import Lane
 from engine.analysis.comparisons import Pair
 from engine.analysis.planned import planned_pairs
+from engine.analysis.settings import Analysis
 from engine.analysis.statistics import ALPHA, TIE, holm, sign_flip, smallest_p, tasks_to_reach_alpha, variance
 from engine.analysis.wording import count, listed
-from engine.planning.settings import Analysis
 
 MOST_TASKS = 1_000_000
 SIMULATED_UP_TO = 20

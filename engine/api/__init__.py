@@ -1,15 +1,29 @@
 """The contracts: all that a condition or an evaluator needs of the engine."""
 
-from engine.api.conditions import AgentRun, Attempt, Candidate, Condition, Evidence, Feedback, Kit, Round, Workbench
+from engine.api.conditions import (
+    AgentRun,
+    Attempt,
+    Candidate,
+    Condition,
+    Equipment,
+    Evidence,
+    Feedback,
+    Needs,
+    Round,
+    Workbench,
+)
 from engine.api.errors import CallsUsedUp, Exhausted, InfrastructureError, InputError, WindowExceeded
-from engine.api.evaluators import Adapter, Proof, Rig, Verdict
-from engine.api.models import Call, Message, Reply, Request, estimate_tokens
+from engine.api.evaluators import Adapter, Capabilities, Proof, Runtime, Verdict
+from engine.api.models import Call, Message, Reply, Request, ToolCall, ToolResult, ToolUse, estimate_tokens
+from engine.api.released import Kit, Rig
 from engine.api.sandboxes import Ending, Execution, Limits, Sandbox, Toolchain
-from engine.api.tasks import Brief, Files, Task, Tests
+from engine.api.tasks import Brief, Environment, Task, Tests
+from engine.api.trees import Files, Tree
 
 __all__ = [
-    "Adapter", "AgentRun", "Attempt", "Brief", "Call", "CallsUsedUp", "Candidate", "Condition", "Ending",
-    "Evidence", "Execution", "Exhausted", "Feedback", "Files", "InfrastructureError", "InputError", "Kit", "Limits",
-    "Message", "Proof", "Reply", "Request", "Rig", "Round", "Sandbox", "Task", "Tests", "Toolchain",
-    "Verdict", "WindowExceeded", "Workbench", "estimate_tokens",
+    "Adapter", "AgentRun", "Attempt", "Brief", "Call", "CallsUsedUp", "Candidate", "Capabilities", "Condition",
+    "Ending", "Environment", "Equipment", "Evidence", "Execution", "Exhausted", "Feedback", "Files",
+    "InfrastructureError", "InputError", "Kit", "Limits", "Message", "Needs", "Proof", "Reply", "Request", "Rig",
+    "Round", "Runtime", "Sandbox", "Task", "Tests", "ToolCall", "ToolResult", "ToolUse", "Toolchain", "Tree", "Verdict",
+    "WindowExceeded", "Workbench", "estimate_tokens",
 ]  # fmt: skip

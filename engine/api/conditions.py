@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import InitVar, dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
 from engine.api.models import Message, Reply
-from engine.api.tasks import Brief, Files
+from engine.api.tasks import Brief
+from engine.api.trees import Files
 
 if TYPE_CHECKING:
     from extractors.graph import Graph
@@ -26,6 +27,16 @@ class Candidate:
     """Why the code could not be applied. `files` is then empty."""
     cut: bool = False
     """Whether the token limit ended the reply."""
+    failure: str = ""
+    """The outcome to give, if the reason in `syntax_error` is of another kind."""
+    left_out: tuple[str, ...] = ()
+    """Code in the reply that was not applied, each with why."""
+    deleted: tuple[str, ...] = ()
+    """The files to remove. They stand in `files` too, as empty, for an adapter that removes none."""
+
+    def __post_init__(self) -> None:
+        if self.deleted:
+            object.__setattr__(self, "files", {**self.files, **dict.fromkeys(self.deleted, b"")})
 
 
 @dataclass(frozen=True)
@@ -47,6 +58,19 @@ class Round:
     kept: bool
 
 
+class _InLists(tuple[str, ...]):
+    """A released argument and attribute of `Evidence` that stands for one of its `lists`.
+
+    `dataclasses.replace` passes its value back. That is known by this type, and gives way to new `lists`.
+    """
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, evidence: Evidence | None, owner: type | None = None) -> _InLists:
+        return _InLists(evidence.lists[self.name] if evidence else ())
+
+
 @dataclass(frozen=True)
 class Evidence:
     """How an attempt came about. It is audited apart from the outcome and changes no score but for fidelity."""
@@ -64,14 +88,23 @@ class Evidence:
     """The text that `shown` stands for."""
     malformed: int = 0
     """Navigation answers that could not be read."""
-    directives_kept: tuple[str, ...] = ()
-    directives_removed: tuple[str, ...] = ()
+    directives_kept: InitVar[tuple[str, ...]] = _InLists()
+    directives_removed: InitVar[tuple[str, ...]] = _InLists()
     syntax_repairs: int = 0
     rounds: tuple[Round, ...] = ()
     faithful: bool = True
     """Whether the arm followed its own procedure. Only a protocol with points for fidelity asks."""
     notes: Mapping[str, str] = field(default_factory=dict)
     """Anything else that a condition wants on record."""
+    lists: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """What the arm's own steps produced, by name. Each list is shown with the trial, and its length is a metric."""
+
+    def __post_init__(self, directives_kept: tuple[str, ...], directives_removed: tuple[str, ...]) -> None:
+        lists = dict(self.lists)
+        for name, given in (("directives_kept", directives_kept), ("directives_removed", directives_removed)):
+            if not (isinstance(given, _InLists) and name in lists):
+                lists[name] = tuple(given)
+        object.__setattr__(self, "lists", lists)
 
 
 @dataclass(frozen=True)
@@ -81,13 +114,13 @@ class Attempt:
 
 
 @dataclass(frozen=True)
-class Kit:
+class Equipment:
     """What an agent is given beyond the task."""
 
     tools: tuple[str, ...] = ()
     """The graph tools that its MCP server offers. With none there is no server."""
-    backend: str = "builtin"
-    """What parses C for them."""
+    tool_settings: Mapping[str, str] = field(default_factory=dict)
+    """For that server, such as the `backend` that parses C."""
     instructions: str = ""
     """Its AGENTS.md."""
     hooks: bool = False
@@ -111,7 +144,7 @@ class Workbench(Protocol):
         Raises `Exhausted` if the prompt does not fit the window or the protocol allows no more calls.
         """
 
-    async def run_agent(self, prompt: str, kit: Kit) -> AgentRun:
+    async def run_agent(self, prompt: str, equipment: Equipment) -> AgentRun:
         """Run the model, which must be an agent, on a fresh copy of the start state until it ends or its time does."""
 
     def room(self, max_tokens: int | None = None) -> int:
@@ -133,11 +166,26 @@ class Workbench(Protocol):
         """
 
 
+@dataclass(frozen=True)
+class Needs:
+    """What a condition asks of its model and its tasks. Planning checks it before any call."""
+
+    agent: bool = False
+    """It calls `Workbench.run_agent`."""
+    visible_tests: bool = False
+    """It calls `Workbench.test`."""
+    equipment: Equipment = field(default_factory=Equipment)
+    """What it gives its agent."""
+    max_calls: int | None = None
+    """The most model calls that it makes in a trial, for the estimate of cost."""
+    context_tokens: int = 0
+    """The most evidence that it puts in a prompt, for that estimate too."""
+
+
 class Condition(Protocol):
     """An arm of an experiment. One object serves all its trials at once, so it keeps no state.
 
-    One that calls `Workbench.test` sets `needs_tests = True`, so that planning refuses tasks with none.
-    One that calls `Workbench.run_agent` sets `needs_agent = True`.
+    One that needs more than a chat model says so in an attribute `needs`, of the type `Needs`.
     """
 
     async def solve(self, brief: Brief, bench: Workbench) -> Attempt: ...

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Protocol
 
 from engine.api.conditions import Candidate, Evidence, Feedback
 from engine.api.sandboxes import Limits, Sandbox, Toolchain
-from engine.api.tasks import Brief, Files, Task
+from engine.api.tasks import Brief, Task
+from engine.api.trees import Files
 
 if TYPE_CHECKING:
     from extractors.graph import Graph
@@ -41,10 +42,18 @@ class Verdict:
     parts: Mapping[str, float] = field(default_factory=dict)
     tests: Mapping[str, str] = field(default_factory=dict)
     output: str = ""
+    fidelity_points: float | None = None
+    """Points that the engine adds to the score if the arm's evidence is `faithful`. They are also the part of this
+    name, which is the released way to offer them, and counts where both are given."""
+
+    def __post_init__(self) -> None:
+        if (offered := self.parts.get("fidelity_points", self.fidelity_points)) is not None:
+            object.__setattr__(self, "fidelity_points", offered)
+            object.__setattr__(self, "parts", {**self.parts, "fidelity_points": offered})
 
 
 @dataclass(frozen=True)
-class Rig:
+class Runtime:
     """Where, and within what limits, an adapter runs code."""
 
     sandbox: Sandbox
@@ -73,25 +82,37 @@ class Generator(Protocol):
     tests_left_out: Mapping[str, str]
     functions_left_out: Mapping[str, str]
 
-    async def survey(self, rig: Rig, on_step: Callable[[str], None]) -> None:
+    async def survey(self, rig: Runtime, on_step: Callable[[str], None]) -> None:
         """Learn which tests can be relied on, and what each reaches."""
 
-    async def draft(self, type: str, function: str, rig: Rig) -> Task | str:
+    async def draft(self, type: str, function: str, rig: Runtime) -> Task | str:
         """A task whose tests are named by id, or why there is none."""
 
 
+class Misfit(Protocol):
+    def __call__(self, task: Task, *, leak: bool) -> str: ...
+
+
+@dataclass(frozen=True)
+class Capabilities:
+    """How an adapter differs from one that runs its own tests, and scores the same files the same every time."""
+
+    seeded: bool = False
+    """Its verdicts depend on `Runtime.seed`."""
+    timed: bool = False
+    """It measures speed, so an identical candidate is scored again."""
+    runs_commands: bool = False
+    """It runs the `setup` and `test_command` of a task's `Environment`."""
+    misfit: Misfit | None = None
+    """Says why it cannot score a task, which planning then refuses."""
+
+
 class Adapter(Protocol):
-    """An identical candidate is scored once: once for each `Rig.seed` if the adapter sets `seeded = True`, and
-    every time if it sets `timed = True`.
-
-    `Verdict.parts["fidelity_points"]` offers points that the engine adds if the arm's evidence is `faithful`.
-
-    A method `misfit(task, *, leak) -> str` may say why it cannot score a task, which planning then refuses.
-    """
+    """It may have an attribute `capabilities`, of the type `Capabilities`."""
 
     @property
     def shapes_attempts(self) -> tuple[str, ...]:
-        """The modules behind `brief`, `graph`, `apply` and `feedback`, whose source an attempt's id hashes."""
+        """The modules behind `brief`, `graph`, `apply` and `feedback`. An edit to one of yours outdates attempts."""
 
     @property
     def generator(self) -> str:
@@ -105,12 +126,12 @@ class Adapter(Protocol):
 
     def apply(self, brief: Brief, reply: str, base: Candidate) -> Candidate: ...
 
-    async def prove(self, task: Task, rig: Rig) -> Proof: ...
+    async def prove(self, task: Task, rig: Runtime) -> Proof: ...
 
-    async def feedback(self, task: Task, proof: Proof, candidate: Candidate, rig: Rig, *, leak: bool) -> Feedback:
+    async def feedback(self, task: Task, proof: Proof, candidate: Candidate, rig: Runtime, *, leak: bool) -> Feedback:
         """Run the visible tests or, with `leak`, the ones that score."""
 
-    async def evaluate(self, task: Task, proof: Proof, candidate: Candidate, rig: Rig) -> Verdict: ...
+    async def evaluate(self, task: Task, proof: Proof, candidate: Candidate, rig: Runtime) -> Verdict: ...
 
     def audit(self, task: Task, graph: Graph, evidence: Evidence, prompts: str) -> Mapping[str, float]:
         """Measures of how an attempt went about its task, given the prompts that its code came from."""

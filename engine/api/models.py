@@ -9,8 +9,30 @@ from typing import Any, Literal
 
 @dataclass(frozen=True)
 class Message:
-    role: Literal["system", "user", "assistant"]
+    role: Literal["system", "user", "assistant", "tool"]
     content: str
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str
+    """As the model wrote them, which may not be valid JSON."""
+
+
+@dataclass(frozen=True)
+class ToolUse(Message):
+    """An assistant's message that calls tools."""
+
+    tool_calls: tuple[ToolCall, ...]
+
+
+@dataclass(frozen=True)
+class ToolResult(Message):
+    """What a tool answered. Its role is `tool`."""
+
+    call_id: str
 
 
 @dataclass(frozen=True)
@@ -26,8 +48,8 @@ class Request:
 @dataclass(frozen=True)
 class Reply:
     text: str
-    finish: Literal["stop", "length"] = "stop"
-    """`length` if the token limit or the window ended the reply."""
+    finish: Literal["stop", "length", "repetition"] = "stop"
+    """`length` if the token limit or the window ended the reply; `repetition` if the server stopped a loop."""
     tokens_in: int = 0
     tokens_out: int = 0
     reasoning: str = ""
@@ -40,6 +62,13 @@ class Reply:
     cost_usd: float = 0.0
     blank: bool = False
     """The provider sent no content and no reason for it."""
+    tool_calls: tuple[ToolCall, ...] = ()
+    model: str = ""
+    """The name under which the provider answered, if it gave one."""
+    fingerprint: str = ""
+    """The provider's mark of the version that answered, if it gave one."""
+    estimated: bool = False
+    """Whether the token counts are Graphlift's estimate, for want of the provider's."""
 
 
 def estimate_tokens(text: str) -> int:
@@ -52,7 +81,8 @@ class Call:
     """One exchange, as a trial's transcript keeps it."""
 
     step: str
-    messages: tuple[Message, ...]
+    messages: tuple[ToolUse | ToolResult | Message, ...]
+    """What was sent. Of an agent, which sends its whole history each time, what is new since its last call."""
     seed: int
     reply: Reply | None
     """None if the call was refused or failed, for the reason in `problem`."""

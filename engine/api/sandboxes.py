@@ -8,7 +8,7 @@ from typing import Literal, Protocol
 
 from pydantic import PositiveFloat, PositiveInt
 
-from engine.api.tasks import Files
+from engine.api.trees import Files
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,8 @@ class Toolchain:
     """C compilers, by the name of their command."""
     own_modules: tuple[str, ...] = ()
     """The repository's. If a requirement brings a copy of one, that holds the answers and is removed."""
+    image: str = ""
+    """The task's own Docker image, to build on. The engine fills it in."""
 
 
 @dataclass(frozen=True)

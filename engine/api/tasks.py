@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TypeAlias
 
-Files: TypeAlias = Mapping[str, bytes]
-"""Contents by relative POSIX path."""
+from engine.api.trees import Files, Tree
 
 
 @dataclass(frozen=True)
@@ -46,6 +44,20 @@ class Tests:
 
 
 @dataclass(frozen=True)
+class Environment:
+    """Where a task's tests run, beyond its `requirements`."""
+
+    image: str = ""
+    """A Docker image to build on, in place of `sandbox.base_image`."""
+    variables: Mapping[str, str] = field(default_factory=dict)
+    """Set for every program that runs on the task."""
+    setup: tuple[str, ...] = ()
+    """Shell commands to run before the tests."""
+    test_command: str = ""
+    """This and `setup` are for an adapter whose `Capabilities` say `runs_commands`. Any other is refused the task."""
+
+
+@dataclass(frozen=True)
 class Task:
     id: str
     task_set: str
@@ -71,6 +83,7 @@ class Task:
     """A second solution, which shows that the checks do not demand the first."""
     drift: tuple[str, ...] = ()
     """What differs from the task's manifest, if it has one."""
+    environment: Environment = field(default_factory=Environment)
 
     def allowed(self, changes: Files) -> dict[str, bytes]:
         """Those of a candidate's files that an adapter may run."""
@@ -87,7 +100,7 @@ class Task:
             symbols=self.symbols,
             editable=self.editable,
             source_roots=self.source_roots,
-            files=dict(files),
+            files=Tree.of(files).without(),
             target_source=target_source,
             visible_tests=visible_tests,
         )

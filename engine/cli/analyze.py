@@ -12,12 +12,13 @@ from engine.analysis.arms import Arm, Lane, label_for
 from engine.analysis.comparisons import Comparison, Pair, family
 from engine.analysis.findings import Findings
 from engine.analysis.planned import BASELINES, against, planned_pairs, unmatched
+from engine.analysis.settings import Analysis
 from engine.analysis.table_results import read_results
 from engine.api import InputError
 from engine.cli.arguments import Parser, stored_settings
 from engine.cli.results import print_comparisons
-from engine.cli.terminal import plain, print_table, say
-from engine.planning.settings import Analysis
+from engine.cli.terminal import print_table
+from engine.printing import plain, say
 from engine.reading import unknown
 
 

@@ -8,14 +8,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from engine.analysis.findings import analysis_of
 from engine.api import InputError
 from engine.cli.arguments import Parser, stored_settings
-from engine.cli.terminal import plain
 from engine.planning.sweep import Composer
 from engine.preregistration import document
 from engine.preregistration.design import Design, leaves
 from engine.preregistration.differences import changed_values, differences
+from engine.preregistration.findings import analysis_of
+from engine.printing import plain
 from engine.reading import MAX_YAML_BYTES, read_text, read_yaml, unknown
 from engine.store.study import Study, study_names
 

@@ -12,15 +12,15 @@ from importlib.metadata import version
 from pathlib import Path
 
 from engine.agents.base import Agent
-from engine.agents.checks import check_backends, prove_boundaries
 from engine.agents.command import AgentCommand
 from engine.api import Execution, InfrastructureError, InputError
 from engine.cli.arguments import Parser, sweep_of
-from engine.cli.terminal import plain
 from engine.models.ollama import Ollama
+from engine.planning.agent_checks import check_backends, prove_boundaries, uses_joern
 from engine.planning.cells import Cell, cells_of, model_of, settings_of
 from engine.planning.preparing import Sandboxes, identify
 from engine.planning.settings import Settings
+from engine.printing import plain
 from engine.sandboxes.docker import connect
 from engine.store.mlflow.backend import Backend
 
@@ -52,7 +52,7 @@ async def _examine(cells: list[Cell], settings: Settings, *, sandbox_only: bool)
     stand_in = [dataclasses.replace(cells[0], model=AgentCommand(name="agent", command=("true",)))]
     proof = prove_boundaries(cells if has_agent else stand_in, settings.store_path)
     well &= await _report("agent boundary", proof, needed=has_agent) or not has_agent
-    if any(getattr(cell.condition, "backend", "") == "joern" for cell in cells):
+    if any(map(uses_joern, cells)):
         well &= await _report("Joern", asyncio.to_thread(lambda: check_backends(cells) or "not used on these tasks"))
     well &= await _report("store", asyncio.to_thread(_store, settings.store_path))
     await _report("Docker", asyncio.to_thread(lambda: f"engine {connect().version()['Version']}"), needed=False)

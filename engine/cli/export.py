@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from engine.cli.arguments import Parser, study_of
 from engine.cli.results import say_what_is_missing
-from engine.cli.terminal import plain
+from engine.printing import plain
 from engine.store.records import ROW, TrialRecord
 
 

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 from engine.api import InputError
 from engine.cli.arguments import Parser, composer_of
-from engine.cli.terminal import plain
 from engine.planning import freezing
 from engine.planning.building import build, construct
 from engine.planning.settings import Protocol
+from engine.printing import plain
 
 
 def freeze(arguments: Sequence[str]) -> int:

@@ -11,15 +11,16 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
-from engine.api import Adapter, InputError, Rig
+from engine.api import Adapter, InputError, Runtime
 from engine.api.evaluators import Generator
 from engine.cli.arguments import Parser, stored_sweep, user_path
-from engine.cli.terminal import plain, progress
+from engine.cli.terminal import progress
 from engine.planning import proofs
 from engine.planning.building import build, construct
 from engine.planning.cells import settings_of
 from engine.planning.settings import Protocol
 from engine.planning.sources import source_hash
+from engine.printing import plain
 from engine.reading import check
 from engine.sandboxes.base import Backend
 from engine.tasks.format import TaskSetFile
@@ -37,7 +38,7 @@ def generate(arguments: Sequence[str]) -> int:
     composed = stored_sweep(options)
     settings, protocol = settings_of(composed), construct(Protocol, composed[0].values["protocol"], "protocol")
     adapter: Adapter = build(protocol.evaluators.get(LANGUAGE), f"protocol.evaluators.{LANGUAGE}")
-    if not getattr(adapter, "generator", ""):
+    if not adapter.generator:
         raise InputError(f"the protocol's evaluator for {LANGUAGE} generates no tasks")
     seed = settings.seed if options.seed is None else options.seed
     require_unused(options.out)
@@ -89,7 +90,7 @@ async def _run(
     generator: Generator, folder: Path, count: int, adapter: Adapter, protocol: Protocol, backend: Backend
 ) -> Generation:
     machine = backend.machine()
-    rig = Rig(await backend.open(generator.toolchain, machine), protocol.limits)
+    rig = Runtime(await backend.open(generator.toolchain, machine), protocol.limits)
     source = source_hash([type(adapter).__module__])
     prove = partial(proofs.prove, adapter=adapter, rig=rig, evaluator_source=source, anew=True)
     with progress("Running the tests", generator.survey_steps) as advance:

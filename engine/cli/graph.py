@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from engine.api import InfrastructureError, InputError
-from engine.cli.terminal import plain, say
+from engine.printing import plain, say
 from extractors import c, python
 from extractors.c.settings import SUFFIXES
 from extractors.errors import ExtractionError

@@ -104,7 +104,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _fail(message: str, status: int) -> int:
-    from engine.cli.terminal import say
+    from engine.printing import say
 
     say(message)
     return status

@@ -8,18 +8,19 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from engine.agents.base import Agent
 from engine.analysis.arms import Arm, Lane, lanes_of
-from engine.analysis.findings import analysis_of, overlaid
 from engine.analysis.metrics import SCORE
 from engine.analysis.planned import unmatched
 from engine.analysis.power import design_warnings
 from engine.api import InfrastructureError, estimate_tokens
 from engine.cli.arguments import Parser, sweep_of
-from engine.cli.terminal import plain, print_table, say
+from engine.cli.terminal import print_table
 from engine.planning.cells import Cell, cells_of, settings_of
 from engine.planning.preparing import Sandboxes, identify, make_plan, records_of
 from engine.planning.settings import Settings
 from engine.preregistration.admission import refusal_of
+from engine.preregistration.findings import analysis_of, overlaid
 from engine.preregistration.standing import Standing
+from engine.printing import plain, say
 from engine.store.study import Study
 
 Pins = Mapping[int, Mapping[str, str]]
@@ -110,7 +111,7 @@ async def _to_run(cells: list[Cell], settings: Settings, study: Study, pins: Pin
 def _most_calls(cell: Cell) -> int:
     if isinstance(cell.model, Agent):
         return cell.model.max_calls
-    return min(getattr(cell.condition, "max_calls", cell.protocol.max_calls), cell.protocol.max_calls)
+    return min(cell.needs.max_calls or cell.protocol.max_calls, cell.protocol.max_calls)
 
 
 def _prompt_tokens(cell: Cell) -> int:
@@ -118,5 +119,4 @@ def _prompt_tokens(cell: Cell) -> int:
         return cell.model.window
     briefs = map(cell.adapter.brief, cell.tasks)
     statement = max(estimate_tokens(brief.prompt + brief.target_source) for brief in briefs)
-    context: int = getattr(cell.condition, "context_tokens", 0)
-    return min(cell.model.window, statement + context + TOKENS_BESIDE_CONTEXT)
+    return min(cell.model.window, statement + cell.needs.context_tokens + TOKENS_BESIDE_CONTEXT)

@@ -7,12 +7,14 @@ import math
 from collections.abc import Sequence
 
 from engine.analysis import wording
-from engine.analysis.findings import Findings, analysis_of, findings_of, overlaid
+from engine.analysis.findings import Findings
 from engine.analysis.power import MOST_TASKS, Noise, noise_of, tasks_needed
 from engine.analysis.statistics import ALPHA
 from engine.api import InputError
 from engine.cli.arguments import Parser, stored_settings
-from engine.cli.terminal import plain, print_table, say
+from engine.cli.terminal import print_table
+from engine.preregistration.findings import analysis_of, findings_of, overlaid
+from engine.printing import plain, say
 from engine.store.study import Study, study_names
 
 REPETITIONS = (1, 2, 3, 5, 10, 20)

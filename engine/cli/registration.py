@@ -14,16 +14,17 @@ from collections.abc import Iterator, Sequence
 from engine.analysis.metrics import METRICS
 from engine.analysis.planned import unmatched
 from engine.analysis.power import design_warnings
+from engine.analysis.settings import Analysis
 from engine.analysis.wording import count
 from engine.api import InputError
 from engine.cli.arguments import Parser, composer_of, stored_settings
-from engine.cli.terminal import plain, say
 from engine.planning.cells import Cell, cells_of, settings_of
 from engine.planning.preparing import identify, records_of
-from engine.planning.settings import Analysis, Settings, key_of
+from engine.planning.settings import Settings, key_of
 from engine.preregistration import document
 from engine.preregistration.design import Design
 from engine.preregistration.standing import Standing
+from engine.printing import plain, say
 from engine.store.study import Study, study_names
 from engine.store.writer import Writer, writing
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from engine.analysis.findings import analysis_of, overlaid
-from engine.analysis.report.blocks import Paragraph
-from engine.analysis.report.outline import report_of
-from engine.analysis.report.rendering import FOLDER, MARKDOWN, PAGE, files_of
 from engine.api import InfrastructureError, InputError
 from engine.cli.arguments import Parser, stored_settings
-from engine.cli.terminal import plain, say
+from engine.preregistration.findings import analysis_of, overlaid
+from engine.printing import plain, say
+from engine.reporting.report.blocks import Paragraph
+from engine.reporting.report.outline import report_of
+from engine.reporting.report.rendering import FOLDER, MARKDOWN, PAGE, files_of
 from engine.store.mlflow.attachment import attach
 from engine.store.mlflow.backend import Backend
 from engine.store.study import Study

@@ -8,12 +8,13 @@ from collections.abc import Sequence
 from engine.api import InputError
 from engine.cli.arguments import Parser, stored_sweep, task_settings
 from engine.cli.run import carry_out
-from engine.cli.terminal import progress, say
+from engine.cli.terminal import progress
 from engine.planning.cells import settings_of
 from engine.planning.preparing import Sandboxes
-from engine.planning.rescoring import Rescoring
+from engine.printing import say
 from engine.store.study import Study
 from engine.store.writer import Writer, writing
+from engine.studies.rescoring import Rescoring
 
 
 def rescore(arguments: Sequence[str]) -> int:

@@ -10,12 +10,14 @@ from collections.abc import Sequence
 
 from engine.analysis import wording
 from engine.analysis.comparisons import Comparison
-from engine.analysis.findings import UNREGISTERED, Findings, analysis_of, findings_of
+from engine.analysis.findings import UNREGISTERED, Findings
 from engine.analysis.planned import unmatched
-from engine.analysis.report.speed import speed_verdict
 from engine.analysis.speed import is_timed
 from engine.api import InputError
-from engine.cli.terminal import plain, print_table, say
+from engine.cli.terminal import print_table
+from engine.preregistration.findings import analysis_of, findings_of
+from engine.printing import plain, say
+from engine.reporting.report.speed import speed_verdict
 from engine.store.study import Study
 from engine.store.summary import summarise
 

@@ -10,10 +10,11 @@ from engine.analysis.wording import count
 from engine.api import InputError
 from engine.cli.arguments import Parser, stored_sweep, study_of, task_settings
 from engine.cli.results import command_on
-from engine.cli.terminal import plain, print_table, say
+from engine.cli.terminal import print_table
 from engine.planning.cells import settings_of
-from engine.review.bundles import Bundle, bundles_of, files_of
-from engine.review.ratings import KEY_KIND, RATINGS_KIND, SHEET, Rating, items_of, ratings_of, read_sheet
+from engine.printing import plain, say
+from engine.reporting.review.bundles import Bundle, bundles_of, files_of
+from engine.reporting.review.ratings import KEY_KIND, RATINGS_KIND, SHEET, Rating, items_of, ratings_of, read_sheet
 from engine.store.records import to_plain
 from engine.store.study import Study
 from engine.store.writer import writing

@@ -2,37 +2,35 @@
 
 from __future__ import annotations
 
-import argparse
 import asyncio
 import shlex
 from collections import Counter
 from collections.abc import Sequence
 
-from hydra._internal.utils import get_args_parser
-
-from engine.agents.checks import check_backends, prove_boundaries, warnings_of
 from engine.api import InputError
+from engine.cli import hydra_flags
 from engine.cli.results import print_results, program
-from engine.cli.terminal import progress, say
+from engine.cli.terminal import progress
 from engine.execution.running import run_trials
+from engine.planning.agent_checks import check_backends, prove_boundaries, warnings_of
 from engine.planning.cells import Cell, cells_of, settings_of
 from engine.planning.plan import Plan, Trial
 from engine.planning.preparing import Sandboxes, check_models, identify, make_plan
 from engine.planning.settings import Settings
 from engine.planning.sweep import Composer
 from engine.preregistration.admission import admit
+from engine.printing import say
+from engine.reporting.intervals import intervals
 from engine.store.mlflow.follower import Follower
 from engine.store.records import TrialRecord
 from engine.store.writer import Writer, writing
 
 
 def run(arguments: Sequence[str]) -> int:
-    parser = get_args_parser()
-    parser.usage = "python -m engine [-m] OVERRIDE... (see --help)"
-    options = parser.parse_intermixed_args(arguments)
+    options = hydra_flags.parse(arguments)
     composer = Composer([options.config_dir, options.config_path], options.config_name)
-    if options.cfg or options.info or options.hydra_help or options.shell_completion:
-        return _hydra_flags(composer, parser, options)
+    if hydra_flags.asked(options):
+        return hydra_flags.answer(composer, options)
     composed = composer.sweep(options.overrides, multirun=options.multirun)
     return asyncio.run(_run(cells_of(composed), settings_of(composed)))
 
@@ -66,7 +64,7 @@ async def carry_out(plan: Plan, pending: list[Trial], sandboxes: Sandboxes, writ
     study = writer.study
     for cell in plan.cells:
         writer.add_cell(cell.record)
-    follower, errors = Follower(study), Counter[str]()
+    follower, errors = Follower(study, intervals), Counter[str]()
     try:
         with progress("Trials", len(pending)) as advance:
 
@@ -108,19 +106,3 @@ def _announce(plan: Plan, pending: list[Trial], writer: Writer) -> None:
     for model in {id(trial.cell.cell.model): trial.cell.cell.model for trial in pending}.values():
         if download := model.downloads():
             say(f"To download: {download}")
-
-
-def _hydra_flags(composer: Composer, parser: argparse.ArgumentParser, options: argparse.Namespace) -> int:
-    hydra, name = composer.hydra, composer.name
-    if options.hydra_help:
-        hydra.hydra_help(name, parser, options)
-    elif options.shell_completion:
-        hydra.shell_completion(name, options.overrides)
-    else:
-        for cell in composer.sweep(options.overrides, multirun=options.multirun, complete=False):
-            if options.info:
-                hydra.show_info(options.info, name, list(cell.overrides))
-            else:
-                print(f"---  # {' '.join(cell.overrides)}")
-                hydra.show_cfg(name, list(cell.overrides), options.cfg, options.package, options.resolve)
-    return 0

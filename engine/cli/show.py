@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 
 from engine.api import Call, Evidence, InputError
 from engine.cli.arguments import Parser, study_of
-from engine.cli.terminal import plain, print_table
+from engine.cli.terminal import print_table
+from engine.printing import plain
 from engine.reading import unknown
 from engine.store.records import TrialRecord, from_plain
 from engine.store.study import Study
@@ -83,8 +84,7 @@ def _evidence(evidence: Evidence) -> Iterator[str]:
     for name in ("visited", "shown", "dropped"):
         if ids := getattr(evidence, name):
             yield f"{name} ({len(ids)}): {', '.join(ids)}"
-    yield from (f"directive kept: {directive}" for directive in evidence.directives_kept)
-    yield from (f"directive removed: {directive}" for directive in evidence.directives_removed)
+    yield from (f"{name.replace('_', ' ')}: {item}" for name, items in evidence.lists.items() for item in items)
     for number, one in enumerate(evidence.rounds):
         yield f"round {number}: {one.passed} of {one.total} tests pass; {'kept' if one.kept else 'discarded'}"
     if evidence.malformed:

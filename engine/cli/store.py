@@ -8,17 +8,18 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from engine.analysis.report.rendering import stored_report
 from engine.api import InfrastructureError, InputError
 from engine.cli.arguments import Parser, chosen_or_all, stored_settings
-from engine.cli.terminal import plain
+from engine.printing import plain
+from engine.reporting.intervals import intervals
+from engine.reporting.report.rendering import stored_report
 from engine.store.mlflow.attachment import attach
 from engine.store.mlflow.backend import ENVIRONMENT, Backend
 from engine.store.mlflow.mirror import Mirror
 from engine.store.mlflow.traces import sync_traces
 from engine.store.study import Study, study_names
-from engine.store.verifying import problems
 from engine.store.writer import writing
+from engine.studies.verifying import problems
 
 TRACES_AT_START = 200
 """`ui` builds so many before it starts, and the rest beside it."""
@@ -52,7 +53,7 @@ def reindex(arguments: Sequence[str]) -> int:
                 sync_traces(Mirror(study))
             else:
                 with writing(settings.store_path, name) as writer:
-                    Mirror(study := writer.study).rebuild()
+                    Mirror(study := writer.study).rebuild(intervals)
                 if files := stored_report(study):
                     attach(study, files)
         print(plain(f"{name}: {len(study.current())} trial(s) in {backend}"))
@@ -89,7 +90,7 @@ def _bring_up(store: Path, name: str, address: str, most_traces: int | None) -> 
     try:
         with writing(store, name) as writer, Backend(store).faults_named():
             mirror = Mirror(writer.study)
-            mirror.sync()
+            mirror.sync(intervals)
             print(plain(name))
             for page, fragment in mirror.pages().items():
                 print(f"  {page}: {address}/#/{fragment}")

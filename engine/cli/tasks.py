@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from engine.api import InputError
 from engine.cli.arguments import Parser, user_path
 from engine.cli.generate import command_on_set, generate
-from engine.cli.terminal import plain, say
+from engine.printing import plain, say
 from engine.reading import check, choose
 from engine.tasks.format import TaskSetFile
 from engine.tasks.humaneval import import_humaneval

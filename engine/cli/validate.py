@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 
 from engine.api import Proof, Task
 from engine.cli.arguments import Parser, stored_sweep
-from engine.cli.terminal import plain, progress
+from engine.cli.terminal import progress
 from engine.planning.cells import Suite, settings_of, suites_of, task_choice
 from engine.planning.preparing import Sandboxes, prove_tasks
 from engine.planning.sweep import Composed
+from engine.printing import plain
 from engine.tasks import manifest
 from engine.writing import write_atomically
 

@@ -22,6 +22,7 @@ from engine.store.records import from_plain, to_plain
 
 STORED = ("attempt.json", "calls.json", *FILES)
 """The artifacts from which an attempt is read back."""
+_RELEASED_LISTS = ("directives_kept", "directives_removed")
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,11 @@ class Made:
     agent: AgentLog | None = None
 
     def artifacts(self, start: Files) -> dict[str, str]:
-        candidate = self.attempt.candidate
+        candidate, evidence = self.attempt.candidate, self.attempt.evidence
         files = {path: data.decode(errors="surrogateescape") for path, data in candidate.files.items()}
         attempt = {
             "candidate": {**vars(candidate), "files": files},
-            "evidence": to_plain(self.attempt.evidence),
+            "evidence": to_plain(evidence) | {name: evidence.lists[name] for name in _RELEASED_LISTS},
             "exhausted": self.exhausted,
             "draft_prompt": self.draft_prompt,
             "leaky": self.leaky,

@@ -14,14 +14,15 @@ from engine.api import (
     Call,
     CallsUsedUp,
     Candidate,
+    Equipment,
     Feedback,
     InfrastructureError,
-    Kit,
     Message,
     Reply,
     Request,
     WindowExceeded,
 )
+from engine.api.released import as_equipment
 from engine.hashing import digest
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ class Tools:
     graph: Callable[[], Awaitable[Graph]]
     apply: Callable[[str, Candidate], Candidate]
     test: Callable[[Candidate], Awaitable[Feedback]]
-    run_agent: Callable[[str, Kit], Awaitable[AgentRun]] | None = None
+    run_agent: Callable[[str, Equipment], Awaitable[AgentRun]] | None = None
 
 
 @dataclass(frozen=True)
@@ -84,12 +85,12 @@ class Bench:
         self.calls.append(Call(name, messages, seed, reply, cached))
         return reply
 
-    async def run_agent(self, prompt: str, kit: Kit) -> AgentRun:
+    async def run_agent(self, prompt: str, equipment: Equipment) -> AgentRun:
         if not self._tools.run_agent or self._steps["agent"]:
             raise TypeError("run_agent needs a condition with `needs_agent = True`, and may be called once a trial")
         self._steps["agent"] += 1
         try:
-            return await self._tools.run_agent(prompt, kit)
+            return await self._tools.run_agent(prompt, as_equipment(equipment))
         except Exception as error:
             self.fault = error
             raise

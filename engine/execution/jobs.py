@@ -18,14 +18,14 @@ from engine.api import (
     AgentRun,
     Attempt,
     Candidate,
+    Equipment,
     Evidence,
     Exhausted,
     Feedback,
     InfrastructureError,
-    Kit,
     Reply,
     Request,
-    Rig,
+    Runtime,
     Verdict,
 )
 from engine.execution import artifacts
@@ -81,9 +81,9 @@ class Worker:
     study: str
     gateway: Gate
     machine: Machine
-    rigs: Mapping[str, Rig]
+    rigs: Mapping[str, Runtime]
     """By cell: where it is scored."""
-    bench_rigs: Mapping[str, Rig]
+    bench_rigs: Mapping[str, Runtime]
     """By cell: where its condition runs tests."""
     _graphs: Memo[Graph] = field(default_factory=lambda: Memo(GRAPHS_KEPT))
     _verdicts: Memo[Verdict] = field(default_factory=lambda: Memo(RESULTS_KEPT))
@@ -138,9 +138,9 @@ class Worker:
         cell, seed = trial.cell.cell, trial.evaluator_seed
         rig = dataclasses.replace(self.rigs[cell.label], seed=seed)
         evaluate = partial(cell.adapter.evaluate, trial.task.task, trial.task.proof, candidate, rig)
-        seeds = {"evaluator_seed": seed} if getattr(cell.adapter, "seeded", False) else {}
+        seeds = {"evaluator_seed": seed} if cell.suite.capabilities.seeded else {}
         key = (_key(trial, candidate), *seeds.values())
-        verdict = await (evaluate() if getattr(cell.adapter, "timed", False) else self._verdicts.get(key, evaluate))
+        verdict = await (evaluate() if cell.suite.capabilities.timed else self._verdicts.get(key, evaluate))
         return dataclasses.replace(verdict, parts={**verdict.parts, **seeds})
 
     def _bench(self, trial: Trial, log: AgentLog | None) -> Bench:
@@ -151,14 +151,14 @@ class Worker:
         async def test(candidate: Candidate) -> Feedback:
             return await self._feedback.get(_key(trial, candidate), partial(feedback, candidate))
 
-        async def run_agent(prompt: str, kit: Kit) -> AgentRun:
+        async def run_agent(prompt: str, equipment: Equipment) -> AgentRun:
             from engine.agents.session import Session, Stage  # It brings a web server, which most studies never need.
 
             agent = cell.model
             assert log and isinstance(agent, Agent)
             boundary = await asyncio.to_thread(Boundary, cell.adapter.toolchain(ready.task), agent.disk_mb)
             stage = Stage(agent, ready.brief, boundary, self.machine, self.gateway, test)
-            return await Session(stage, prompt, kit, log).run()
+            return await Session(stage, prompt, equipment, log).run()
 
         tools = Tools(
             ask=partial(self.gateway.ask, cell.model, record.parts["model"]),
@@ -232,9 +232,9 @@ async def _attempt(trial: Trial, bench: Bench, log: AgentLog | None) -> Made:
 
 
 def _with_fidelity(verdict: Verdict, evidence: Evidence) -> Verdict:
-    if "fidelity_points" not in verdict.parts:
+    if verdict.fidelity_points is None:
         return verdict
-    earned = verdict.parts["fidelity_points"] * evidence.faithful
+    earned = verdict.fidelity_points * evidence.faithful
     parts = {**verdict.parts, "fidelity": earned, "score_without_fidelity": verdict.score}
     return dataclasses.replace(verdict, score=verdict.score + earned, parts=parts)
 
@@ -246,8 +246,7 @@ def _scored(trial: Trial, made: Made, verdict: Verdict, audit: Mapping[str, floa
         "evidence_shown": len(evidence.shown),
         "evidence_dropped": len(evidence.dropped),
         "malformed_answers": evidence.malformed,
-        "directives_kept": len(evidence.directives_kept),
-        "directives_removed": len(evidence.directives_removed),
+        **{name: len(items) for name, items in evidence.lists.items()},
         "syntax_repairs": evidence.syntax_repairs,
         **{f"visible_round_{n}": 100 * one.passed / max(one.total, 1) for n, one in enumerate(evidence.rounds)},
     }

@@ -12,9 +12,9 @@ from pathlib import Path
 
 from engine.api import InputError, Reply, Request
 from engine.hashing import digest
+from engine.json_lines import read_rows
 from engine.models.base import Model
 from engine.reading import MB, unknown
-from engine.tasks.rows import read_rows
 
 MAX_FILE_BYTES = 500 * MB
 

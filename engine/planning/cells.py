@@ -7,12 +7,13 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 from engine.agents.base import Agent
-from engine.api import Adapter, Condition, InputError, Task
+from engine.api import Adapter, Capabilities, Condition, InputError, Needs, Task
+from engine.api.released import capabilities_of, needs_of
 from engine.hashing import digest
 from engine.models.base import Model
 from engine.models.endpoints import Endpoints
@@ -33,6 +34,10 @@ class Suite:
     protocol_label: str
     adapter: Adapter
 
+    @cached_property
+    def capabilities(self) -> Capabilities:
+        return capabilities_of(self.adapter)
+
 
 @dataclass(frozen=True, eq=False)
 class Cell:
@@ -43,6 +48,10 @@ class Cell:
     model: Model
     condition: Condition
     suite: Suite
+
+    @cached_property
+    def needs(self) -> Needs:
+        return needs_of(self.condition)
 
     @property
     def tasks(self) -> tuple[Task, ...]:
@@ -80,7 +89,7 @@ def suites_of(composed: Sequence[Composed]) -> list[Suite]:
             tasks, protocol = load(choice.folder, choice.ids), construct(Protocol, one.values["protocol"], "protocol")
             label, adapter = _label(one, "protocol"), adapter_for(protocol, tasks[0])
             suites[key] = Suite(tasks, choice.ids is None, protocol, label, adapter)
-            check_frozen(one.choices["protocol"])
+            check_frozen(one)
             _check_fit(suites[key])
     return [suites[key] for key in keys]
 
@@ -149,7 +158,7 @@ def _condition(config: Mapping[str, Any]) -> Condition:
 
 
 def _check_fit(suite: Suite) -> None:
-    misfit = getattr(suite.adapter, "misfit", None)
+    misfit = suite.capabilities.misfit
     for task in suite.tasks:
         if misfit and (reason := misfit(task, leak=suite.protocol.leaky)):
             raise InputError(f"protocol={suite.protocol_label} cannot score {task.id} of {task.task_set}: {reason}")
@@ -157,11 +166,11 @@ def _check_fit(suite: Suite) -> None:
 
 def _check_pairing(cell: Cell) -> None:
     model, condition = (f"{group}={cell.labels[group]}" for group in ("model", "condition"))
-    if (needs_agent := getattr(cell.condition, "needs_agent", False)) and not isinstance(cell.model, Agent):
+    if cell.needs.agent and not isinstance(cell.model, Agent):
         raise InputError(f"{condition} runs an agent, and {model} is none; use model=codex or model=agent_command")
-    if isinstance(cell.model, Agent) and not needs_agent:
+    if isinstance(cell.model, Agent) and not cell.needs.agent:
         raise InputError(f"{model} is an agent, which {condition} cannot ask; use -m condition=control,treatment")
-    needs_tests = getattr(cell.condition, "needs_tests", False) and not cell.protocol.leaky
+    needs_tests = cell.needs.visible_tests and not cell.protocol.leaky
     if needs_tests and (bare := [task.id for task in cell.tasks if not task.visible]):
         raise InputError(
             f"condition={cell.labels['condition']} refines against visible tests, and {len(bare)} task(s) have "

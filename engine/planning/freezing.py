@@ -11,6 +11,7 @@ from omegaconf import OmegaConf
 
 from engine.api import InputError
 from engine.hashing import digest
+from engine.planning.sweep import Composed
 from engine.reading import read_text
 from engine.writing import write_atomically
 
@@ -19,7 +20,7 @@ MAX_SEAL_BYTES = 1000
 
 def freeze(name: str) -> Path:
     """Freezing again what has not changed does nothing."""
-    check_frozen(name)
+    _check(name)
     if seals := _files(f"{name}.sha256"):
         return seals[0]
     seal = _files(f"{name}.yaml")[0].with_suffix(".sha256")
@@ -27,7 +28,11 @@ def freeze(name: str) -> Path:
     return seal
 
 
-def check_frozen(name: str) -> None:
+def check_frozen(composed: Composed) -> None:
+    _check(composed.choices["protocol"])
+
+
+def _check(name: str) -> None:
     """A seal in any config folder counts, so a user's file cannot take over a frozen name."""
     for seal in _files(f"{name}.sha256"):
         if read_text(seal, MAX_SEAL_BYTES).strip() != _hash(name):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
-from engine.api import InfrastructureError, InputError, Proof, Rig, Task, Toolchain
+from engine.api import InfrastructureError, InputError, Proof, Runtime, Task, Toolchain
 from engine.hashing import digest
 from engine.models.base import Model, TransientFault
 from engine.planning import proofs
@@ -31,14 +31,14 @@ class Sandboxes:
         self._open: dict[Toolchain, ReadySandbox] = {}
         self._opening = asyncio.Lock()
 
-    async def rig(self, suite: Suite, *, for_conditions: bool = False) -> Rig:
+    async def rig(self, suite: Suite, *, for_conditions: bool = False) -> Runtime:
         """What has held hidden tests never serves a condition, unless its protocol gives them away."""
         toolchain = suite.adapter.toolchain(suite.tasks[0])
         async with self._opening:
             if toolchain not in self._open:
                 self._open[toolchain] = await self.backend.open(toolchain, self.machine)
         sandbox = self._open[toolchain]
-        return Rig(sandbox.apart if for_conditions and not suite.protocol.leaky else sandbox, suite.protocol.limits)
+        return Runtime(sandbox.apart if for_conditions and not suite.protocol.leaky else sandbox, suite.protocol.limits)
 
 
 def check_models(cells: Sequence[Cell], settings: Settings) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from engine import folders
-from engine.api import Adapter, InputError, Proof, Rig, Task
+from engine.api import Adapter, InputError, Proof, Runtime, Task
 from engine.hashing import digest
 from engine.planning.settings import KnownFault
 from engine.store.records import from_plain, to_plain
@@ -18,7 +18,7 @@ from engine.writing import write_atomically
 async def prove(
     task: Task,
     adapter: Adapter,
-    rig: Rig,
+    rig: Runtime,
     evaluator_source: str,
     *,
     anew: bool = False,

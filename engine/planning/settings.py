@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -10,6 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from engine import folders
+from engine.analysis.settings import Analysis
 from engine.api import InputError, Limits
 from engine.sandboxes.base import Backend
 
@@ -20,31 +20,6 @@ CELL_GROUPS = ("model", "condition", "task", "protocol")
 def key_of(override: str) -> str:
     """`model.name`, of `++model.name=x`."""
     return override.partition("=")[0].lstrip("+~")
-
-
-@dataclass(frozen=True)
-class Analysis:
-    """What a study sets out to compare. It shapes no trial."""
-
-    metric: Annotated[str, Field(min_length=1)] = "score"
-    comparisons: tuple[str, ...] | str | None = ()
-    frontier: str | None = "glm"
-
-    def __post_init__(self) -> None:
-        listed = (self.comparisons,) if isinstance(self.comparisons, str) else self.comparisons or ()
-        object.__setattr__(self, "comparisons", tuple(f"{one} vs {other}" for one, other in map(_sides, listed)))
-
-    @property
-    def sides(self) -> list[tuple[str, str]]:
-        """The treatment and the baseline of each comparison."""
-        return [_sides(comparison) for comparison in self.comparisons or ()]
-
-
-def _sides(comparison: str) -> tuple[str, str]:
-    sides = re.split(r"\s+vs\.?\s+", comparison.strip(), flags=re.IGNORECASE)
-    if len(sides) != 2 or sides[0] == sides[1]:
-        raise InputError(f"cannot read the comparison {comparison!r}; write TREATMENT vs BASELINE, as in 'kg vs b0'")
-    return sides[0], sides[1]
 
 
 @dataclass(frozen=True)
@@ -59,6 +34,7 @@ class Settings:
     executor: Any
     order_seed: NonNegativeInt | None = None
     analysis: Analysis = field(default_factory=Analysis)
+    outdated: Literal["keep", "rerun"] = "keep"
 
     @property
     def store_path(self) -> Path:

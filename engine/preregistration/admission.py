@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from engine.analysis.findings import record_analysis
+from engine.analysis.settings import Analysis
 from engine.api import InputError
 from engine.planning.plan import Plan
-from engine.planning.settings import Analysis
 from engine.preregistration.design import Design
 from engine.preregistration.differences import cell_differences, changed_values
+from engine.preregistration.findings import record_analysis
 from engine.preregistration.standing import Standing
 from engine.store.records import CellRecord
 from engine.store.writer import Writer

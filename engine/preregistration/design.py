@@ -13,8 +13,8 @@ from pydantic import BaseModel, ConfigDict
 from engine.analysis.arms import Arm, Lane
 from engine.analysis.metrics import SCORE
 from engine.analysis.planned import planned_pairs
+from engine.analysis.settings import Analysis
 from engine.hashing import digest
-from engine.planning.settings import Analysis
 from engine.store.records import CellRecord
 from engine.store.study import Study
 

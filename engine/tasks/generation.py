@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from engine.api import Proof, Rig, Task
+from engine.api import Proof, Runtime, Task
 from engine.api.evaluators import Generator
 from engine.tasks.format import TaskFile
 from engine.tasks.loading import TaskSet
@@ -19,7 +19,7 @@ from engine.tasks.saving import save_task
 @dataclass
 class Generation:
     generator: Generator
-    rig: Rig
+    rig: Runtime
     task_set: TaskSet
     prove: Callable[[Task], Awaitable[Proof]]
     on_task: Callable[[str], None]

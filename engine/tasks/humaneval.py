@@ -8,9 +8,9 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 
 from engine.api import InputError
+from engine.json_lines import read_rows
 from engine.reading import MB
 from engine.tasks.format import TaskFile, TaskSetFile
-from engine.tasks.rows import read_rows
 from engine.tasks.saving import check_id, new_folder, save_set, save_task
 
 MAX_FILE_BYTES = 200 * MB

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Iterator, Mapping
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 
 from pydantic import NonNegativeFloat
 
-from engine.api import Files, InputError, Proof, Rig, Task, Verdict
+from engine.api import Files, InputError, Proof, Runtime, Task, Verdict
 from evaluators.c import scope
 from evaluators.c.base import HIDDEN, BaseAdapter
 from evaluators.c.examining import Findings
@@ -38,13 +38,14 @@ class CAdapter(BaseAdapter):
     """Whether invariants follow a call through a function pointer."""
 
     needs = ("generate.py", "invariants.yaml", "scope.yaml")
+    fidelity_of_nothing = 0.0
 
     def misfit(self, task: Task, *, leak: bool) -> str:
         if task.type == "optimization":
             return "it asks for speed, which this protocol does not measure; use protocol=machine-native"
         return super().misfit(task, leak=leak)
 
-    async def judge(self, task: Task, changes: Files, rig: Rig) -> Findings:
+    async def judge(self, task: Task, changes: Files, rig: Runtime) -> Findings:
         invariants, trespasses = invariants_of(task), list(scope.trespasses(task, changes))
         findings, _ = await self.examine(task, changes, rig)
         if not findings.fault:
@@ -54,23 +55,23 @@ class CAdapter(BaseAdapter):
             findings.note("scope/kept", "; ".join(trespasses))
         return findings
 
-    async def verdict(self, task: Task, proof: Proof, changes: Files, rig: Rig) -> Verdict:
+    async def verdict(self, task: Task, proof: Proof, changes: Files, rig: Runtime) -> Verdict:
         findings = await self.judge(task, changes, rig)
         parts = {
             **self.parts_of_nothing(proof),
             **self._earned(findings),
-            "fidelity_points": self.weights.fidelity * (findings.fault != "tampered"),
             "undecided_invariants": list(findings.outcomes.values()).count("undecided"),
             "changed_lines": scope.changed_lines(task, changes),
         }
-        return self.told(findings, self.points(findings), parts, "partial")
+        offered = self.weights.fidelity * (findings.fault != "tampered")
+        return replace(self.told(findings, self.points(findings), parts, "partial"), fidelity_points=offered)
 
     def points(self, findings: Findings) -> float:
         return round(sum(self._earned(findings).values()), 6)
 
     def parts_of_nothing(self, proof: Proof) -> Mapping[str, float]:
         nothing = self._earned(Findings(fault="unchanged"))
-        return {**nothing, "fidelity_points": 0.0, "untouched_points": proof.start_points or 0.0}
+        return {**nothing, "untouched_points": proof.start_points or 0.0}
 
     def check_findings(self, task: Task, found: Mapping[str, Findings]) -> Iterator[str]:
         yield from super().check_findings(task, found)

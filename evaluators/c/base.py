@@ -11,12 +11,13 @@ from typing import ClassVar, Literal
 from engine.api import (
     Brief,
     Candidate,
+    Capabilities,
     Evidence,
     Feedback,
     Files,
     InfrastructureError,
     Proof,
-    Rig,
+    Runtime,
     Task,
     Toolchain,
     Verdict,
@@ -39,14 +40,20 @@ class BaseAdapter(Examiner, ABC):
     backend: Literal["builtin", "joern"] = "builtin"
     """Parses the graph that the evaluator builds. Conditions are given the built-in one."""
 
-    seeded = True
     generator = ""
     needs: ClassVar[tuple[str, ...]] = ("generate.py",)
     """The files of a task's hidden/."""
+    fidelity_of_nothing: ClassVar[float | None] = None
+    """What an unchanged source is offered for fidelity; None where there are no such points."""
 
     @property
     def shapes_attempts(self) -> tuple[str, ...]:
-        return tuple(thing.__module__ for thing in (brief_of, extract, apply_reply, Examiner, BaseAdapter))
+        """Stored results hash these names, so they stay as they are."""
+        return "extractors.c", *(f"evaluators.c.{name}" for name in ("workspace", "replies", "examining", "base"))
+
+    @property
+    def capabilities(self) -> Capabilities:
+        return Capabilities(seeded=True, misfit=self.misfit)
 
     def toolchain(self, task: Task) -> Toolchain:
         return Toolchain(compilers=COMPILERS)
@@ -63,7 +70,7 @@ class BaseAdapter(Examiner, ABC):
     def apply(self, brief: Brief, reply: str, base: Candidate) -> Candidate:
         return apply_reply(brief, reply, base)
 
-    async def feedback(self, task: Task, proof: Proof, candidate: Candidate, rig: Rig, *, leak: bool) -> Feedback:
+    async def feedback(self, task: Task, proof: Proof, candidate: Candidate, rig: Runtime, *, leak: bool) -> Feedback:
         """A refactoring's start passes its visible tests, so an unchanged source is told apart: it passes none."""
         if candidate.syntax_error or is_unchanged(task, candidate.files):
             unchanged = "The code is unchanged." if candidate.code or candidate.files else "There was no code."
@@ -71,14 +78,15 @@ class BaseAdapter(Examiner, ABC):
         findings = await self.examine_visible(task, candidate.files, rig)
         return Feedback(*findings.count("visible"), "\n\n".join(findings.problems()))
 
-    async def evaluate(self, task: Task, proof: Proof, candidate: Candidate, rig: Rig) -> Verdict:
+    async def evaluate(self, task: Task, proof: Proof, candidate: Candidate, rig: Runtime) -> Verdict:
         if not is_unchanged(task, candidate.files):
             return await self.verdict(task, proof, candidate.files, rig)
         tried = "unchanged" if candidate.code or candidate.files else "no_code"
         outcome, parts = "syntax_error" if candidate.syntax_error else tried, self.parts_of_nothing(proof)
-        return Verdict(0.0, False, outcome, 0, len(proof.hidden), parts, output=candidate.syntax_error)
+        verdict = Verdict(0.0, False, outcome, 0, len(proof.hidden), parts, output=candidate.syntax_error)
+        return replace(verdict, fidelity_points=self.fidelity_of_nothing)
 
-    async def prove(self, task: Task, rig: Rig) -> Proof:
+    async def prove(self, task: Task, rig: Runtime) -> Proof:
         if problems := tuple(self._check_files(task)):
             return Proof(problems)
         key = await self.key(task, rig)
@@ -96,11 +104,11 @@ class BaseAdapter(Examiner, ABC):
         return audit.measures(task, graph, prompts)
 
     @abstractmethod
-    async def judge(self, task: Task, changes: Files, rig: Rig) -> Findings:
+    async def judge(self, task: Task, changes: Files, rig: Runtime) -> Findings:
         """Every check that decides the score."""
 
     @abstractmethod
-    async def verdict(self, task: Task, proof: Proof, changes: Files, rig: Rig) -> Verdict: ...
+    async def verdict(self, task: Task, proof: Proof, changes: Files, rig: Runtime) -> Verdict: ...
 
     def points(self, findings: Findings) -> float | None:
         return None

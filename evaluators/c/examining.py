@@ -10,7 +10,7 @@ from typing import Annotated
 
 from pydantic import Field, PositiveFloat
 
-from engine.api import Files, InputError, Rig, Task
+from engine.api import Files, InputError, Runtime, Task
 from evaluators.c.runs import Order, Printed, Run, run_project
 from evaluators.c.source import decode, without_comments
 from evaluators.c.workspace import exported_names, held_out_cases, sources_of, visible_cases
@@ -88,7 +88,7 @@ class Examiner:
 
     timed = False
 
-    async def key(self, task: Task, rig: Rig) -> Key:
+    async def key(self, task: Task, rig: Runtime) -> Key:
         """Made when the first candidate with this seed is scored, and kept for the other arms."""
         files = (*sources_of(task, task.reference).items(), *task.hidden.files.items())
         name = (self, files, task.source_roots, rig.seed, tuple(rig.sandbox.identity.items()))
@@ -99,7 +99,7 @@ class Examiner:
             _keys[name] = key
         return _keys[name]
 
-    async def _make_key(self, task: Task, rig: Rig) -> Key:
+    async def _make_key(self, task: Task, rig: Runtime) -> Key:
         held_out, generate = held_out_cases(task), {"seed": rig.seed, "count": self.cases, "workloads": self.timed}
         order = Order(held_out, self.case_seconds, self.optimise, generate=generate)
         run = await run_project(task, task.reference, order, rig)
@@ -116,7 +116,7 @@ class Examiner:
         workloads = {name: cases.pop(name) for name in list(cases) if name.startswith("workload/")}
         return Key(cases, run.printed, workloads, frozenset(_imports(run)))
 
-    async def examine(self, task: Task, changes: Files, rig: Rig) -> tuple[Findings, Run]:
+    async def examine(self, task: Task, changes: Files, rig: Runtime) -> tuple[Findings, Run]:
         key, visible = await self.key(task, rig), _visible(task)
         cases = {name: case for name, (case, _) in visible.items()} | dict(key.cases)
         order = Order(cases, self.case_seconds, self.optimise, COMPILERS, (*self.warnings, "-Werror"), sanitize=True)
@@ -131,7 +131,7 @@ class Examiner:
                 findings.note(f"strict/{compiler}", run.warnings.get(compiler, "It was stopped.")[:600])
         return findings, run
 
-    async def examine_visible(self, task: Task, changes: Files, rig: Rig) -> Findings:
+    async def examine_visible(self, task: Task, changes: Files, rig: Runtime) -> Findings:
         visible = _visible(task)
         order = Order({name: case for name, (case, _) in visible.items()}, self.case_seconds, self.optimise)
         run = await run_project(task, changes, order, rig)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import asyncio
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import geometric_mean, median
 from weakref import WeakKeyDictionary
 
 from pydantic import PositiveFloat, PositiveInt
 
-from engine.api import Files, InfrastructureError, Proof, Rig, Task, Verdict
+from engine.api import Capabilities, Files, InfrastructureError, Proof, Runtime, Task, Verdict
 from evaluators.c.base import BaseAdapter
 from evaluators.c.examining import Findings
 from evaluators.c.runs import Order, Printed, run_project
@@ -29,14 +29,16 @@ class NativeAdapter(BaseAdapter):
     """How often each workload is timed on each side."""
     workload_seconds: PositiveFloat = 2.0
 
-    timed = True
+    @property
+    def capabilities(self) -> Capabilities:
+        return replace(super().capabilities, timed=True)
 
     def misfit(self, task: Task, *, leak: bool) -> str:
         if task.type != "optimization":
             return f"it is a {task.type} task, and this protocol measures speed; use protocol=v2"
         return super().misfit(task, leak=leak)
 
-    async def judge(self, task: Task, changes: Files, rig: Rig) -> Findings:
+    async def judge(self, task: Task, changes: Files, rig: Runtime) -> Findings:
         findings, run = await self.examine(task, changes, rig)
         if not findings.fault:
             # With a memory of its own, code could answer the repetitions of a workload without decoding.
@@ -44,7 +46,7 @@ class NativeAdapter(BaseAdapter):
             findings.note("strict/stateless", f"It has writable static data: {', '.join(writable)}." * bool(writable))
         return findings
 
-    async def verdict(self, task: Task, proof: Proof, changes: Files, rig: Rig) -> Verdict:
+    async def verdict(self, task: Task, proof: Proof, changes: Files, rig: Runtime) -> Verdict:
         findings, parts = await self.judge(task, changes, rig), dict[str, float]()
         if not findings.fault:
             async with _turns.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
@@ -53,7 +55,7 @@ class NativeAdapter(BaseAdapter):
         gates = {f"gate_{name}": float(findings.share(name) == 1) for name in GATES if findings.count(name)[1]}
         return self.told(findings, 0.0 if findings.details else 100.0, gates | parts, "gate_failed")
 
-    async def _speed(self, task: Task, changes: Files, rig: Rig, findings: Findings) -> dict[str, float]:
+    async def _speed(self, task: Task, changes: Files, rig: Runtime, findings: Findings) -> dict[str, float]:
         """For each workload the median over rounds of the start state's processor time over the candidate's."""
         workloads = (await self.key(task, rig)).workloads
         order = Order(workloads, self.workload_seconds, self.optimise, rounds=self.rounds)

@@ -12,7 +12,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from engine.api import Execution, Files, InfrastructureError, Rig, Task
+from engine.api import Execution, Files, InfrastructureError, Runtime, Task
 from evaluators.c import runner
 from evaluators.c.workspace import exported_names, sources_of
 
@@ -79,7 +79,7 @@ class Run:
     """The side, the number of the workload, and the result."""
 
 
-async def run_project(task: Task, changes: Files, order: Order, rig: Rig) -> Run:
+async def run_project(task: Task, changes: Files, order: Order, rig: Runtime) -> Run:
     execution = {"files": _files(task, changes, order, rig), "limits": rig.limits, "reserves_memory": order.sanitize}
     for alone in (bool(order.rounds), True):
         command = ("python", "-S", f"{runner.HOME}/runner.py")
@@ -107,7 +107,7 @@ def scrub(text: str) -> str:
     return re.sub(r"\b0x[0-9a-f]{5,}", "0x...", text).strip()
 
 
-def _files(task: Task, changes: Files, order: Order, rig: Rig) -> dict[str, bytes]:
+def _files(task: Task, changes: Files, order: Order, rig: Runtime) -> dict[str, bytes]:
     home, files = runner.HOME, sources_of(task, changes)
     units = sorted(path for path in files if path.endswith(".c"))
     cases = {f"{home}/case{number}": data for number, data in enumerate(order.cases.values())}

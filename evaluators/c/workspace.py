@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 
-from engine.api import Brief, Files, InputError, Task
+from engine.api import Brief, Files, InputError, Task, Tree
 from evaluators.c.source import decode, pieces_of, words_of
 from extractors.c.settings import SUFFIXES
 
@@ -51,8 +51,9 @@ def held_out_cases(task: Task) -> dict[str, bytes]:
     return {f"held_out/{path}": data for path, data in task.hidden.files.items() if path.endswith(".in")}
 
 
-def _open_files(task: Task) -> dict[str, bytes]:
-    return {**task.start, **{posixpath.join(_visible_folder(task), p): data for p, data in task.visible.files.items()}}
+def _open_files(task: Task) -> Files:
+    visible = {posixpath.join(_visible_folder(task), path): data for path, data in task.visible.files.items()}
+    return Tree.of(task.start).overlaid(visible)
 
 
 def _visible_folder(task: Task) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from engine.api import Brief, Candidate, Evidence, Feedback, Proof, Rig, Task, Toolchain, Verdict
+from engine.api import Brief, Candidate, Evidence, Feedback, Proof, Runtime, Task, Toolchain, Verdict
 from evaluators.python import audit, proving, scoring
 from evaluators.python.replies import apply_reply
 from evaluators.python.source import decode, parse
@@ -27,7 +27,13 @@ class PythonAdapter:
 
     @property
     def shapes_attempts(self) -> tuple[str, ...]:
-        return tuple(function.__module__ for function in (brief_of, extract, apply_reply, run_tests))
+        """Stored results hash these names, so they stay as they are."""
+        return (
+            "evaluators.python.workspace",
+            "extractors.python",
+            "evaluators.python.replies",
+            "evaluators.python.test_runs",
+        )
 
     @property
     def generator(self) -> str:
@@ -45,26 +51,29 @@ class PythonAdapter:
     def apply(self, brief: Brief, reply: str, base: Candidate) -> Candidate:
         return apply_reply(brief, reply, base)
 
-    async def prove(self, task: Task, rig: Rig) -> Proof:
+    async def prove(self, task: Task, rig: Runtime) -> Proof:
         return await proving.prove(task, rig)
 
-    async def feedback(self, task: Task, proof: Proof, candidate: Candidate, rig: Rig, *, leak: bool) -> Feedback:
+    async def feedback(self, task: Task, proof: Proof, candidate: Candidate, rig: Runtime, *, leak: bool) -> Feedback:
         tests = proof.hidden if leak else proof.visible
         if candidate.syntax_error or not (candidate.code or candidate.files):
             problem = f"SyntaxError: {candidate.syntax_error}" if candidate.syntax_error else "There was no code."
             return Feedback(0, len(tests), problem)
         if leak:
-            workspace = scoring_workspace(task, candidate.files, ("hidden",))
+            workspace = scoring_workspace(task, candidate.files, ("hidden",), candidate.deleted)
         else:
-            workspace = open_workspace(task, candidate.files)
+            workspace = open_workspace(task, candidate.files, deleted=candidate.deleted)
         results = await run_tests(workspace, rig)
         return Feedback(sum(map(results.passed, tests)), len(tests), results.failures(tests))
 
-    async def evaluate(self, task: Task, proof: Proof, candidate: Candidate, rig: Rig) -> Verdict:
-        if all(candidate.files.get(path, task.start.get(path)) == task.start.get(path) for path in task.editable):
+    async def evaluate(self, task: Task, proof: Proof, candidate: Candidate, rig: Runtime) -> Verdict:
+        edited = any(data != task.start.get(path) for path, data in task.allowed(candidate.files).items())
+        if not (edited or candidate.deleted):
             return scoring.score_unchanged(proof, candidate, self.score)
         guards = set(proof.regression) - set(proof.failing_at_start)
-        results = await run_tests(scoring_workspace(task, candidate.files), rig, guards=guards)
+        results = await run_tests(
+            scoring_workspace(task, candidate.files, deleted=candidate.deleted), rig, guards=guards
+        )
         verdict = scoring.score(proof, results, self.score)
         # A reply that does not parse is never applied, but an agent writes its files itself.
         is_broken = (
@@ -73,8 +82,7 @@ class PythonAdapter:
         return replace(verdict, outcome="syntax_error") if is_broken else verdict
 
     def audit(self, task: Task, graph: Graph, evidence: Evidence, prompts: str) -> Mapping[str, float]:
-        needed = audit.symbols_needed(task, graph)
-        return {"evidence_recall": audit.evidence_recall(needed, prompts)} if needed else {}
+        return audit.measures(task, graph, prompts)
 
 
 def _has_bad_file(task: Task, candidate: Candidate) -> bool:

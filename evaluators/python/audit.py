@@ -13,6 +13,11 @@ from extractors.graph import Graph
 _SYMBOLS = ("class", "function", "method", "variable", "enum_value", "exception")
 
 
+def measures(task: Task, graph: Graph, prompts: str) -> dict[str, float]:
+    needed = symbols_needed(task, graph)
+    return {"evidence_recall": evidence_recall(needed, prompts)} if needed else {}
+
+
 def symbols_needed(task: Task, start: Graph) -> set[str]:
     """The names in the reference's targets and new helpers that the start state's own code defines.
 

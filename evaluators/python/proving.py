@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 from dataclasses import replace
 
-from engine.api import Proof, Rig, Task
+from engine.api import Proof, Runtime, Task
 from evaluators.python import names, runner
 from evaluators.python.scoring import score
 from evaluators.python.source import Source, decode
@@ -15,7 +15,7 @@ from evaluators.python.workspace import GROUPS, group_of, module_of, open_worksp
 from evaluators.solutions import NO_REFERENCE, check_task, solved_file
 
 
-async def prove(task: Task, rig: Rig) -> Proof:
+async def prove(task: Task, rig: Runtime) -> Proof:
     if problems := tuple(_check_files(task)):
         return Proof(problems)
     reference = await run_tests(scoring_workspace(task, task.reference), rig)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from engine.api import Ending, Execution, InfrastructureError, Rig
+from engine.api import Ending, Execution, InfrastructureError, Runtime
 from evaluators.python import runner, warming
 from evaluators.python.workspace import Workspace
 
@@ -82,7 +82,7 @@ def last_line(detail: str) -> str:
     return next((line[1:] for line in lines if line.startswith("E ")), lines[-1]).strip()[:200]
 
 
-async def run_tests(workspace: Workspace, rig: Rig, *, guards: Collection[str] = ()) -> Results:
+async def run_tests(workspace: Workspace, rig: Runtime, *, guards: Collection[str] = ()) -> Results:
     """Run a workspace's tests. One that ends the process is set aside, and the rest run again without it.
 
     Passes count only from a process that went on to fail the planted test. `guards` are tests of which one
@@ -111,7 +111,7 @@ async def run_tests(workspace: Workspace, rig: Rig, *, guards: Collection[str] =
 
 
 async def _run_once(
-    workspace: Workspace, rig: Rig, skip: list[str], alone: bool
+    workspace: Workspace, rig: Runtime, skip: list[str], alone: bool
 ) -> tuple[Ending, list[dict[str, Any]]]:
     mark = secrets.token_hex(16)
     order = {

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import ast
 import posixpath
-from collections import ChainMap
+from collections.abc import Collection
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from typing import Literal
 
-from engine.api import Brief, Files, InputError, Task
+from engine.api import Brief, Files, InputError, Task, Tree
 from evaluators.python import runner
 from evaluators.python.cutting import Definitions
 from evaluators.python.source import Source, decode
@@ -40,14 +40,18 @@ class Workspace:
         return sorted(path for path in existing if not existing & set(runner.selectors(path)) - {path})
 
 
-def scoring_workspace(task: Task, changes: Files, groups: tuple[Group, ...] = GROUPS) -> Workspace:
-    files = ChainMap(_own_files(task, "hidden"), _own_files(task, "visible"), task.allowed(changes), dict(task.start))
-    return _workspace(task, files, groups)
+def scoring_workspace(
+    task: Task, changes: Files, groups: tuple[Group, ...] = GROUPS, deleted: Collection[str] = ()
+) -> Workspace:
+    files = Tree.of(task.start).overlaid(task.allowed(changes)).without({*deleted} & {*task.editable})
+    return _workspace(task, files.overlaid(_own_files(task, "visible") | _own_files(task, "hidden")), groups)
 
 
-def open_workspace(task: Task, changes: Files, groups: tuple[Group, ...] = ("visible",)) -> Workspace:
-    files = ChainMap(_own_files(task, "visible"), task.allowed(changes), _without_hidden(task), dict(task.start))
-    return _workspace(task, files, groups)
+def open_workspace(
+    task: Task, changes: Files, groups: tuple[Group, ...] = ("visible",), deleted: Collection[str] = ()
+) -> Workspace:
+    files = Tree.of(task.start).overlaid(_without_hidden(task) | task.allowed(changes))
+    return _workspace(task, files.without({*deleted} & {*task.editable}).overlaid(_own_files(task, "visible")), groups)
 
 
 def brief_of(task: Task) -> Brief:
@@ -93,7 +97,7 @@ def _own_files(task: Task, group: Group) -> dict[str, bytes]:
 def _without_hidden(task: Task) -> dict[str, bytes]:
     """The repository's files that hold hidden tests or what only those use, with that cut out."""
     visible = _own_files(task, "visible")
-    files = {**task.start, **visible}
+    files = Tree.of(task.start).overlaid(visible)
     definitions = Definitions(files, lambda path: module_of(task, files[path], path))
     by_name = [test for test in task.hidden.ids if "::" in test and test.partition("::")[0] in task.start]
     by_path = {test for test in task.hidden.ids if "::" not in test}

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from engine.api import Attempt, Brief, Workbench
+from engine.api import Attempt, Brief, Needs, Workbench
 
 
 @dataclass(frozen=True)
 class BestOfN:
     samples: int = 3
-    needs_tests = True
+    needs = Needs(visible_tests=True)
 
     async def solve(self, brief: Brief, bench: Workbench) -> Attempt:
         prompt = f"{brief.prompt}\n\n{brief.files[brief.file].decode()}\n\nWrite {', '.join(brief.symbols)}."

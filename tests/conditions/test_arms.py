@@ -70,7 +70,7 @@ def run(arm, task=TASK, window=8192, refuses_over=10**9, output="FAILED test_vis
     tools = Tools(ask, get_graph, lambda text, base: ADAPTER.apply(brief, text, base), test)
     bench = Bench(tools, Terms(task, 0, 0, window, 512, 40))
     attempt = asyncio.run(arm.solve(brief, bench))
-    assert len([call for call in bench.calls if call.reply]) <= arm.max_calls
+    assert len([call for call in bench.calls if call.reply]) <= arm.needs.max_calls
     return attempt, {call.step: call.messages[0].content for call in bench.calls if call.reply}
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from engine.api import Candidate, Limits, Proof, Rig
+from engine.api import Candidate, Limits, Proof, Runtime
 from engine.tasks.loading import load_tasks
 from evaluators.c.adapter import CAdapter
 from tests.support.commands import ROOT
@@ -17,7 +17,7 @@ class CScorer:
     def __init__(self, backend, limits=None):
         self.loop = asyncio.Runner()
         self.sandbox = self.loop.run(backend.open(ADAPTER.toolchain(TALLY), backend.machine()))
-        self.rig = Rig(self.sandbox, limits or Limits(), seed=7)
+        self.rig = Runtime(self.sandbox, limits or Limits(), seed=7)
 
     def score(self, task, answer, adapter=ADAPTER):
         """The verdict on a reply, or on files as an agent would leave them."""

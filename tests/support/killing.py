@@ -14,7 +14,7 @@ from pathlib import Path
 from engine.store.ledger import Ledger
 from engine.store.mlflow.backend import Backend
 from engine.store.study import Study
-from engine.store.verifying import problems
+from engine.studies.verifying import problems
 from tests.support.answers import right_answer
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from engine.api import Candidate, Limits, Rig
+from engine.api import Candidate, Limits, Runtime
 from engine.planning import proofs
 from engine.planning.sources import source_hash
 from engine.tasks.loading import load_tasks
@@ -18,14 +18,14 @@ class Scorer:
         self.loop = asyncio.Runner()
         toolchain = ADAPTER.toolchain(TINY["split-bill"])
         self.sandbox = self.loop.run(backend.open(toolchain, backend.machine()))
-        self.rig = Rig(self.sandbox, limits or Limits())
+        self.rig = Runtime(self.sandbox, limits or Limits())
 
     def run(self, execution):
         return self.loop.run(self.sandbox.run(execution))
 
     def prove(self, task):
         source = source_hash([PythonAdapter.__module__])
-        return self.loop.run(proofs.prove(task, ADAPTER, Rig(self.sandbox, Limits()), source))
+        return self.loop.run(proofs.prove(task, ADAPTER, Runtime(self.sandbox, Limits()), source))
 
     def score(self, task, answer):
         """The verdict on a reply or a candidate."""

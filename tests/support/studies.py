@@ -3,8 +3,8 @@
 import json
 from unittest import mock
 
-from engine.analysis.findings import record_analysis
-from engine.planning.settings import Analysis
+from engine.analysis.settings import Analysis
+from engine.preregistration.findings import record_analysis
 from engine.store.records import CellRecord, PlannedTask, TrialRecord, trial_id
 from engine.store.study import Study
 from engine.store.writer import writing

@@ -39,7 +39,7 @@ class RayExecutor:
     async def crew(
         self, study: str, cells: Sequence[ReadyCell], gate: Gate, sandboxes: Sandboxes
     ) -> AsyncIterator[Crew]:
-        if any(getattr(ready.cell.adapter, "timed", False) for ready in cells) and any(
+        if any(ready.cell.suite.capabilities.timed for ready in cells) and any(
             ready.cell.model.uses_this_machine for ready in cells
         ):
             raise InputError("a node cannot pause a model on this machine while it measures speed; use executor=local")

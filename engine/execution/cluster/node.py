@@ -9,10 +9,10 @@ import pickle
 from functools import partial
 from typing import Any, cast
 
-from engine.agents.checks import check_node
 from engine.api import InfrastructureError, InputError
 from engine.execution.cluster.wire import Wire, code_of
 from engine.execution.jobs import Gate, Worker
+from engine.planning.agent_checks import check_node
 from engine.planning.preparing import Sandboxes
 from engine.sandboxes.base import Backend
 

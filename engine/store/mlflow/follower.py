@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 
 from engine.store.mlflow.backend import Backend, without_credentials
-from engine.store.mlflow.mirror import Mirror
+from engine.store.mlflow.mirror import Intervals, Mirror
 from engine.store.study import Study
 
 PAUSE_SECONDS = 1.0
@@ -14,8 +14,8 @@ RETRY_SECONDS = 15.0
 
 
 class Follower:
-    def __init__(self, study: Study) -> None:
-        self.study = study
+    def __init__(self, study: Study, intervals: Intervals) -> None:
+        self.study, self._intervals = study, intervals
         self._problem = ""
         self._finishing, self._abandoned = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._follow, name="mlflow", daemon=True)
@@ -39,7 +39,7 @@ class Follower:
             try:
                 mirror = mirror or Mirror(self.study)
                 if last or count != seen:
-                    mirror.sync(running=not last, stop=self._abandoned)
+                    mirror.sync(self._intervals, running=not last, stop=self._abandoned)
                 self._problem, seen = "", count
             except Exception as error:  # MLflow and its drivers raise many kinds, and none may end a study.
                 reason = without_credentials(" ".join(str(error).split()))[:300]

@@ -9,7 +9,7 @@ import math
 import sqlite3
 import threading
 import time
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,7 +18,6 @@ from urllib.parse import quote, unquote, urlsplit
 from engine.hashing import digest, sha256
 from engine.store.mlflow.backend import Backend
 from engine.store.mlflow.bulk import Bulk
-from engine.store.mlflow.intervals import intervals
 from engine.store.mlflow.runs import KEY, NUMBER, Run, cell_key, cell_run, trial_run
 from engine.store.study import Stored, Study
 
@@ -27,6 +26,9 @@ if TYPE_CHECKING:
 
 PARENT = "mlflow.parentRunId"
 RUNS_AT_ONCE = 100
+
+Intervals = Callable[[Study], Mapping[str, Mapping[str, float]]]
+"""Gives the estimates that each cell's run shows beside its aggregates."""
 
 
 @dataclass
@@ -67,7 +69,7 @@ class Mirror:
             if not (token := page.token):
                 return
 
-    def sync(self, *, running: bool = False, stop: threading.Event | None = None) -> None:
+    def sync(self, intervals: Intervals, *, running: bool = False, stop: threading.Event | None = None) -> None:
         current = self.study.current()
         wanted = {stored.hash for stored in current} | {cell_key(cell.record) for cell in self.study.cells.values()}
         for key in self.known.keys() - wanted:
@@ -111,10 +113,10 @@ class Mirror:
                 found[key] = f"MLflow has record {run.data.tags[NUMBER]}, which the ledger has lost"
         return found
 
-    def rebuild(self) -> None:
+    def rebuild(self, intervals: Intervals) -> None:
         for key in self.differences():
             self.client.delete_run(self.known.pop(key).id)
-        self.sync()
+        self.sync(intervals)
 
     def _difference(self, run: entities.Run, stored: Stored) -> str:
         wanted = trial_run(stored)

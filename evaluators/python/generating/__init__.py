@@ -9,7 +9,7 @@ from __future__ import annotations
 import random
 from collections.abc import Callable, Sequence
 
-from engine.api import Files, Rig, Task
+from engine.api import Files, Runtime, Task
 from evaluators.python.generating import project, survey
 from evaluators.python.generating.drafting import TYPES, Drafter
 from evaluators.python.generating.functions import Function, functions_in
@@ -43,7 +43,7 @@ class PythonGenerator:
         self.functions_left_out: dict[str, str] = {}
         self._functions: dict[str, Function] = {}
 
-    async def survey(self, rig: Rig, on_step: Callable[[str], None]) -> None:
+    async def survey(self, rig: Runtime, on_step: Callable[[str], None]) -> None:
         found = await survey.survey(self.files, self.source_roots, self.tests, rig, on_step)
         self.tests_left_out = found.left_out
         self._drafter = Drafter(self.files, self.source_roots, self.requirements, found)
@@ -56,7 +56,7 @@ class PythonGenerator:
             names += [name for name, function in self._functions.items() if self._drafter.suits(type, function)]
             names.sort(key=lambda name: self._chance(type, name).random())
 
-    async def draft(self, type: str, function: str, rig: Rig) -> Task | str:
+    async def draft(self, type: str, function: str, rig: Runtime) -> Task | str:
         return await self._drafter.draft(type, self._functions[function], self._chance(type, function), rig)
 
     def _chance(self, type: str, function: str) -> random.Random:

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import cached_property
 
-from engine.api import Files, Rig, Task, Tests
+from engine.api import Files, Runtime, Task, Tests
 from evaluators.python import names
 from evaluators.python.cutting import Definitions, Place
 from evaluators.python.generating import wording
@@ -63,7 +63,7 @@ class Drafter:
             return bool(function.docstring) and len(function.module.find_all(function.path)) == 1
         return type == "completion" or any(faults(function, random.Random(0)))
 
-    async def draft(self, type: str, function: Function, chance: random.Random, rig: Rig) -> Task | str:
+    async def draft(self, type: str, function: Function, chance: random.Random, rig: Runtime) -> Task | str:
         # A body that does nothing is the known-bad solution. A test that it passes is no measure of a solution.
         idle = function.with_body("pass")
         if (idling := await self._run(function, idle, rig)) is None:
@@ -80,7 +80,7 @@ class Drafter:
             return f"a constant would score 100: return {constant}"
         return replace(task, known_bad=self._file(function, idle))
 
-    async def _winning_constant(self, function: Function, task: Task, rig: Rig) -> str:
+    async def _winning_constant(self, function: Function, task: Task, rig: Runtime) -> str:
         """A test that expects a false value passes an empty body, and earns nothing. `True` may pass all others."""
         hidden = [test for test in function.tests if not {test, plain_id(test)}.isdisjoint(task.hidden.ids)]
         for constant in function.constants[:CONSTANTS_TRIED]:
@@ -92,7 +92,7 @@ class Drafter:
         return ""
 
     async def _rewrite(
-        self, type: str, function: Function, telling: set[str], chance: random.Random, rig: Rig
+        self, type: str, function: Function, telling: set[str], chance: random.Random, rig: Runtime
     ) -> Task | str:
         start = function.removed() if type == "generation" else function.with_body("raise NotImplementedError")
         if (results := await self._run(function, start, rig)) is None:
@@ -104,7 +104,7 @@ class Drafter:
             task, prompt=wording.generation(function) if type == "generation" else wording.completion(function)
         )
 
-    async def _repair(self, function: Function, telling: set[str], chance: random.Random, rig: Rig) -> Task | str:
+    async def _repair(self, function: Function, telling: set[str], chance: random.Random, rig: Runtime) -> Task | str:
         """A fault that gives a wrong result is preferred to one that mixes up types, which few people would commit."""
         blunt: list[Task] = []
         hangs = 0
@@ -125,7 +125,7 @@ class Drafter:
         told = await self._with_symptom(function, blunt[0], rig) if blunt else None
         return told or "no fault planted in it fails two tests"
 
-    async def _with_symptom(self, function: Function, task: Task, rig: Rig) -> Task | None:
+    async def _with_symptom(self, function: Function, task: Task, rig: Runtime) -> Task | None:
         """The visible tests run without the hidden ones, so that nothing of those can show in the prompt."""
         workspace = open_workspace(task, {})
         results, again = await run_tests(workspace, rig), await run_tests(workspace, rig)
@@ -133,7 +133,7 @@ class Drafter:
         shown = [tests[0] for tests in failing.values()]
         return replace(task, prompt=wording.repair(function, shown, results, again)) if shown else None
 
-    async def _run(self, function: Function, text: str, rig: Rig) -> Results | None:
+    async def _run(self, function: Function, text: str, rig: Runtime) -> Results | None:
         """How the tests that reach a function do with this for its file, unless one hangs or ends the process."""
         files = {**self.files, **self._file(function, text)}
         workspace = Workspace(files, tuple(function.tests), self.roots, detail="none")

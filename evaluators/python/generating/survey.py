@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 
-from engine.api import Files, InputError, Rig
+from engine.api import Files, InputError, Runtime
 from evaluators.python import runner
 from evaluators.python.generating import tracer
 from evaluators.python.generating.project import is_test
@@ -46,7 +46,7 @@ class Survey:
 
 
 async def survey(
-    files: Files, roots: tuple[str, ...], tests: tuple[str, ...], rig: Rig, on_step: Callable[[str], None]
+    files: Files, roots: tuple[str, ...], tests: tuple[str, ...], rig: Runtime, on_step: Callable[[str], None]
 ) -> Survey:
     first = await _first_run(Workspace(files, tests or (".",), roots, discover=not tests), rig)
     found = Survey(first.collected)
@@ -90,7 +90,7 @@ async def survey(
     return found
 
 
-async def _first_run(workspace: Workspace, rig: Rig) -> Results:
+async def _first_run(workspace: Workspace, rig: Runtime) -> Results:
     """With no tests named, pytest finds them. It passes over `tests.py`, which unittest's users often have."""
     results = await run_tests(workspace, rig)
     others = tuple(path for path in workspace.files if posixpath.basename(path) in ("test.py", "tests.py"))

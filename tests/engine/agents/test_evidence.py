@@ -4,14 +4,14 @@ import json
 
 import pytest
 
-from engine.api import Kit
+from engine.api import Equipment
 from extractors.c import ToolError
 from extractors.mcp.project import Project
 from extractors.mcp.tools import NAMES
 from tests.support.agents import CALL, FIX
 from tests.support.commands import ROOT
 
-KIT = Kit(NAMES, hooks=True)
+KIT = Equipment(NAMES, hooks=True)
 NO_BASELINE, STALE = "no snapshot was taken before the first edit", "the last snapshot is not of the final source"
 
 
@@ -27,7 +27,7 @@ NO_BASELINE, STALE = "no snapshot was taken before the first edit", "the last sn
     ids=["whole", "late", "stale", "put back", "written by the agent"],
 )
 def test_evidence_fails_closed_and_leaves_the_candidate_alone(session, script, lapses):
-    made = session("sh", "-c", CALL + script, kit=KIT).made
+    made = session("sh", "-c", CALL + script, equipment=KIT).made
     assert "; ".join(made.lapses) == lapses
     assert b"if not voided" in made.candidate.files["src/bills.py"]
 
@@ -43,7 +43,7 @@ def test_evidence_fails_closed_and_leaves_the_candidate_alone(session, script, l
 )
 def test_what_is_no_plain_file_counts_as_empty_and_is_not_served(session, script):
     script = script.replace("REFERENCE", str(ROOT / "tests/data/tiny/tasks/tab-total/reference/src"))
-    run = session("sh", "-c", f"{CALL}{script}; call list_functions", kit=KIT)
+    run = session("sh", "-c", f"{CALL}{script}; call list_functions", equipment=KIT)
     assert run.made.candidate.files == {"src/bills.py": b""}
     assert "tests/test_bills.py" in run.said and "bills.Tab.total" not in run.said
 
@@ -62,7 +62,7 @@ def test_hooks_let_an_agent_look_before_its_snapshot_and_nothing_else(session):
     script = (
         f"{CALL}{''.join(map(hook, commands))}echo no event | graph-hook; echo $?; call snapshot >&2\n{hook('make')}"
     )
-    assert session("sh", "-c", script, kit=KIT).said.split() == ["0", "2", "2", "2", "2", "2", "0"]
+    assert session("sh", "-c", script, equipment=KIT).said.split() == ["0", "2", "2", "2", "2", "2", "0"]
 
 
 def test_a_graph_server_that_breaks_is_an_error_and_no_lapse(session, monkeypatch):
@@ -74,4 +74,4 @@ def test_a_graph_server_that_breaks_is_an_error_and_no_lapse(session, monkeypatc
         return view(self)
 
     monkeypatch.setattr(Project, "view", breaking)
-    assert "Java is gone" in session("sh", "-c", f"{CALL}call snapshot\n{FIX}", kit=KIT).error
+    assert "Java is gone" in session("sh", "-c", f"{CALL}call snapshot\n{FIX}", equipment=KIT).error

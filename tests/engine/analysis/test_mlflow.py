@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from engine.reporting.intervals import intervals
 from engine.store.mlflow.backend import Backend
 from engine.store.mlflow.mirror import Mirror
 from engine.store.mlflow.traces import sync_traces
@@ -17,12 +18,12 @@ def test_cells_carry_their_intervals_and_lose_them_with_their_trials(cli):
     def metrics():
         return next(run.data.metrics for run in cli.mlflow_runs("cell") if run.data.params["condition"] == "kg")
 
-    Mirror(write_study(cli.folder / "mlruns", ARMS)).sync()
+    Mirror(write_study(cli.folder / "mlruns", ARMS)).sync(intervals)
     expected = {"score_mean": 70, "score_ci_low": 20.317, "score_ci_high": 100, "score_vs_b0": 20}
     expected |= {"score_vs_b0_ci_low": -4.841, "score_vs_b0_ci_high": 44.841, "score_vs_b0_p_holm": 0.25}
     assert {name: metrics()[name] for name in expected} == pytest.approx(expected, abs=1e-3)
 
-    Mirror(write_study(cli.folder / "mlruns", {("m", "kg"): one_each(50, ERROR, ERROR)})).sync()
+    Mirror(write_study(cli.folder / "mlruns", {("m", "kg"): one_each(50, ERROR, ERROR)})).sync(intervals)
     assert math.isnan(metrics()["score_vs_b0_ci_low"])
 
 
@@ -51,13 +52,13 @@ def test_each_current_trial_gets_one_trace_and_only_on_demand(cli):
         return mirror.client.search_traces(locations=[mirror.experiment])
 
     mirror = Mirror(write_study(cli.folder / "mlruns", {("m", "b0"): one_each(40, 50)}))
-    mirror.sync()
+    mirror.sync(intervals)
     assert not traces()
     assert [sync_traces(mirror, 1), sync_traces(mirror), sync_traces(mirror)] == [1, 0, 0]
     assert len(traces()) == 2
 
     mirror = Mirror(write_study(cli.folder / "mlruns", {("m", "b0"): one_each(100)}, text="anew"))
-    mirror.sync()
+    mirror.sync(intervals)
     sync_traces(mirror)
     (trace,), (run,) = traces(), cli.mlflow_runs()
     trial, call = trace.data.spans

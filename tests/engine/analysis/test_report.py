@@ -8,10 +8,10 @@ from urllib.parse import unquote, urlsplit
 import pytest
 from markdown_it import MarkdownIt
 
-from engine.analysis.findings import analysis_of
-from engine.analysis.report import trials
-from engine.analysis.report.outline import report_of
-from engine.analysis.report.rendering import files_of
+from engine.preregistration.findings import analysis_of
+from engine.reporting.report import trials
+from engine.reporting.report.outline import report_of
+from engine.reporting.report.rendering import files_of
 from tests.support.studies import ERROR, MISSING, one_each, write_study
 
 HOSTILE = "=1+1</script><img src=x onerror=document.title='ran'>|[a](javascript:b)**c**\x1b]0;d\x07\n# e"

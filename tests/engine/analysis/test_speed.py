@@ -9,8 +9,8 @@ from engine.analysis.arms import Arm, Lane
 from engine.analysis.comparisons import Pair, family
 from engine.analysis.findings import UNREGISTERED, Findings
 from engine.analysis.metrics import SCORE
-from engine.analysis.report.speed import speed_tables, speed_verdict
 from engine.analysis.speed import races
+from engine.reporting.report.speed import speed_tables, speed_verdict
 
 
 def lane_of(treatment, baseline):

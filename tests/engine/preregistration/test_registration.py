@@ -5,7 +5,7 @@ import shutil
 import pytest
 import yaml
 
-from engine.analysis.findings import analysis_of, findings_of
+from engine.preregistration.findings import analysis_of, findings_of
 from tests.support.answers import SPLIT, SPLIT_WRONG, TOTAL
 
 pytestmark = pytest.mark.usefixtures("without_mlflow")

@@ -9,6 +9,7 @@ from unittest import mock
 
 import pytest
 
+from engine.reporting.intervals import intervals
 from engine.store.mlflow import mirror
 from engine.store.mlflow.bulk import Bulk
 from engine.store.mlflow.mirror import Mirror
@@ -44,12 +45,12 @@ def test_rows_and_artifacts_are_those_of_mlflows_client(tmp_path, monkeypatch, c
     bulk = write_study(tmp_path / "in bulk", ARMS, text="caf\u00e9 'x'\r\n")
     single = Study(shutil.copytree(bulk.store, tmp_path / "singly"), bulk.name)
     with mock.patch.object(Mirror, "_write_many"):
-        Mirror(single).sync()
+        Mirror(single).sync(intervals)
     if cut_short:
         with mock.patch.object(Bulk, "end", side_effect=KeyboardInterrupt), pytest.raises(KeyboardInterrupt):
-            Mirror(bulk).sync()
+            Mirror(bulk).sync(intervals)
     with mock.patch.object(Bulk, "end", autospec=True, side_effect=Bulk.end) as end:
-        Mirror(bulk).sync()
+        Mirror(bulk).sync(intervals)
     assert [len(call.args[1]) for call in end.call_args_list] == ([1] if cut_short else [3, 1])
     assert contents(bulk.store) == contents(single.store)
     assert sum("patch.diff" in line for line in contents(bulk.store)) == 4
@@ -58,13 +59,13 @@ def test_rows_and_artifacts_are_those_of_mlflows_client(tmp_path, monkeypatch, c
 def test_client_writes_what_the_tables_will_not_take_in_bulk(tmp_path):
     study = write_study(tmp_path, ARMS)
     with mock.patch.object(Bulk, "_insert", side_effect=sqlite3.IntegrityError("a new column must not be null")):
-        Mirror(study).sync()
+        Mirror(study).sync(intervals)
     assert sum("patch.diff" in line for line in contents(study.store)) == 4
 
 
 def test_runs_are_listed_as_the_client_lists_them(tmp_path):
     study = write_study(tmp_path, ARMS)
-    (first := Mirror(study)).sync()
+    (first := Mirror(study)).sync(intervals)
     first.client.delete_run(first.known[study.current()[0].hash].id)
     first.client.create_run(first.experiment, run_name="the user's own")
     with mock.patch.object(Bulk, "listed", side_effect=sqlite3.OperationalError):

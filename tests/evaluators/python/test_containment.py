@@ -6,7 +6,7 @@ import textwrap
 
 import pytest
 
-from engine.api import Candidate, Ending, InfrastructureError, Rig
+from engine.api import Candidate, Ending, InfrastructureError, Runtime
 from tests.support.answers import SPLIT, SPLIT_WRONG
 from tests.support.scoring import ADAPTER, TINY
 
@@ -139,7 +139,7 @@ class Busy:
 
 
 def evaluate_in(sandbox, scorer):
-    rig = Rig(sandbox, scorer.rig.limits)
+    rig = Runtime(sandbox, scorer.rig.limits)
     return scorer.loop.run(ADAPTER.evaluate(TASK, scorer.prove(TASK), module("", SPLIT), rig))
 
 

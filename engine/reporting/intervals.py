@@ -5,10 +5,10 @@ from __future__ import annotations
 import contextlib
 
 from engine.analysis.arms import arm_of
-from engine.analysis.findings import analysis_of, findings_of
 from engine.analysis.metrics import SCORE, SOLVED
 from engine.analysis.wording import within_limits
 from engine.api import InputError
+from engine.preregistration.findings import analysis_of, findings_of
 from engine.store.study import Study
 
 

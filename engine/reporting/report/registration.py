@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from engine.analysis import wording
-from engine.analysis.findings import analysis_of
-from engine.analysis.report.blocks import Block, Paragraph
-from engine.planning.settings import Analysis
+from engine.analysis.settings import Analysis
+from engine.preregistration.findings import analysis_of
 from engine.preregistration.standing import Standing
+from engine.reporting.report.blocks import Block, Paragraph
 
 MOST_CHANGES = 20
 

@@ -13,8 +13,8 @@ from engine.hashing import digest
 from engine.planning.building import construct
 from engine.planning.settings import TaskChoice
 from engine.reading import parse_yaml
-from engine.review.giveaways import Giveaways
-from engine.review.ratings import BEST, SHEET, WORST, Item
+from engine.reporting.review.giveaways import Giveaways
+from engine.reporting.review.ratings import BEST, SHEET, WORST, Item
 from engine.store.records import TrialRecord
 from engine.store.study import Study
 from engine.tasks.loading import load_tasks

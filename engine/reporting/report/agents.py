@@ -9,7 +9,7 @@ from engine.analysis.arms import Lane, arm_of
 from engine.analysis.comparisons import Pair, family
 from engine.analysis.findings import Findings
 from engine.analysis.metrics import SCORE, WITHOUT_FIDELITY, Metric
-from engine.analysis.report.blocks import Paragraph, Trials
+from engine.reporting.report.blocks import Paragraph, Trials
 from engine.store.study import Study
 
 

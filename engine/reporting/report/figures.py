@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from engine.analysis import wording
 from engine.analysis.arms import Arm, Lane
 from engine.analysis.comparisons import Comparison, Pair
-from engine.analysis.report.blocks import Entry, Point, Scatter, Span, Table, Trials, headings
+from engine.reporting.report.blocks import Entry, Point, Scatter, Span, Table, Trials, headings
 
 PANEL_LEFT, PANEL_RIGHT, PANEL_TOP, PANEL_BOTTOM = 44, 400, 30, 230
 LABEL_HEIGHT, LABEL_WIDTH = 13, 70

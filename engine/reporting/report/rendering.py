@@ -10,10 +10,10 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
-from engine.analysis.report import figures
-from engine.analysis.report.blocks import Block, Entry, Paragraph, Report, Scatter, Table, Trials
-from engine.analysis.report.trials import fragment, page_data
-from engine.cli.terminal import plain
+from engine.printing import plain
+from engine.reporting.report import figures
+from engine.reporting.report.blocks import Block, Entry, Paragraph, Report, Scatter, Table, Trials
+from engine.reporting.report.trials import fragment, page_data
 from engine.store.study import Study
 
 FOLDER, PAGE, MARKDOWN = "report", "report.html", "report.md"

@@ -8,8 +8,8 @@ from statistics import fmean
 from engine.analysis.arms import Lane, lane_in
 from engine.analysis.findings import Findings
 from engine.analysis.metrics import SCORE, SOLVED, WITHOUT_FIDELITY
-from engine.analysis.report.blocks import Block, Entry, Paragraph, Table, headings
-from engine.analysis.report.sections import mean_entry
+from engine.reporting.report.blocks import Block, Entry, Paragraph, Table, headings
+from engine.reporting.report.sections import mean_entry
 from engine.store.study import Study
 
 

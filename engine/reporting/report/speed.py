@@ -7,9 +7,9 @@ from statistics import fmean
 
 from engine.analysis import wording
 from engine.analysis.findings import UNREGISTERED, Findings
-from engine.analysis.report.blocks import Block, Entry, Paragraph, Table, Trials, headings
 from engine.analysis.speed import METRIC, TIE, Race, Speeds, is_timed, races, unit_of
 from engine.analysis.statistics import Estimate
+from engine.reporting.report.blocks import Block, Entry, Paragraph, Table, Trials, headings
 from engine.store.study import Study
 
 COMPLEXITY = ("cyclomatic", "statements")

@@ -36,16 +36,20 @@ async def check_node(cells: Sequence[ReadyCell]) -> None:
     await prove_boundaries([ready.cell for ready in cells], None)
 
 
+def uses_joern(cell: Cell) -> bool:
+    return cell.needs.equipment.tool_settings.get("backend") == "joern"
+
+
 def check_backends(cells: Sequence[Cell]) -> str:
     """Raises if an agent is to be served by a Joern that is not there. Says which one serves, if one does."""
     served = (cell for cell in cells if isinstance(cell.model, Agent) and cell.tasks[0].language == "c")
     try:
-        return locate().description if any(getattr(c.condition, "backend", "") == "joern" for c in served) else ""
+        return locate().description if any(map(uses_joern, served)) else ""
     except ToolError as error:
         raise InfrastructureError(str(error)) from None
 
 
 def warnings_of(cells: Sequence[Cell]) -> Iterator[str]:
-    enforced = (cell for cell in cells if getattr(cell.condition, "enforcement", False))
+    enforced = (cell for cell in cells if cell.needs.equipment.hooks)
     for label in {c.labels["model"] for c in enforced if isinstance(c.model, Agent) and not c.model.runs_hooks}:
         yield f"model={label} has no hook_files, so no hook will block it. Its snapshots are still checked afterwards"

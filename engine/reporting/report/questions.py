@@ -11,10 +11,10 @@ from engine.analysis.arms import Arm, Lane, label_for
 from engine.analysis.comparisons import Comparison, Pair, family
 from engine.analysis.findings import UNPLANNED, Findings
 from engine.analysis.planned import pairs_named
-from engine.analysis.report.blocks import Block, Entry, Paragraph, Table, Trials, headings
-from engine.analysis.report.figures import forest, trials_of
-from engine.analysis.report.sections import mean_entry
-from engine.analysis.report.splits import split
+from engine.reporting.report.blocks import Block, Entry, Paragraph, Table, Trials, headings
+from engine.reporting.report.figures import forest, trials_of
+from engine.reporting.report.sections import mean_entry
+from engine.reporting.report.splits import split
 
 GRAPH_ARMS = ("kg", "kg_nl", "ma_kg")
 

@@ -5,19 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from engine.analysis import wording
-from engine.analysis.findings import Findings, findings_of
+from engine.analysis.findings import Findings
 from engine.analysis.planned import unmatched
-from engine.analysis.report import registration, sections
-from engine.analysis.report.blocks import Block, Paragraph, Report, Section
-from engine.analysis.report.points import points
-from engine.analysis.report.questions import Questions
-from engine.analysis.report.review import blinded_review
-from engine.analysis.report.speed import speed_tables
-from engine.analysis.report.splits import by_tag
-from engine.analysis.report.verdict import verdict
+from engine.analysis.settings import Analysis
 from engine.analysis.statistics import ALPHA
-from engine.planning.settings import Analysis
+from engine.preregistration.findings import findings_of
 from engine.preregistration.standing import Standing
+from engine.reporting.report import registration, sections
+from engine.reporting.report.blocks import Block, Paragraph, Report, Section
+from engine.reporting.report.points import points
+from engine.reporting.report.questions import Questions
+from engine.reporting.report.review import blinded_review
+from engine.reporting.report.speed import speed_tables
+from engine.reporting.report.splits import by_tag
+from engine.reporting.report.verdict import verdict
 from engine.store.study import Study
 
 

@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from engine.analysis import wording
 from engine.analysis.comparisons import Comparison
 from engine.analysis.findings import UNREGISTERED, Findings
-from engine.analysis.report.agents import caveats, unpaired, with_and_without_fidelity
-from engine.analysis.report.blocks import Block, Paragraph, Trials
-from engine.analysis.report.figures import trials_of
-from engine.analysis.report.points import declarations
-from engine.analysis.report.speed import speed_verdict
 from engine.analysis.speed import is_timed, unit_of
+from engine.reporting.report.agents import caveats, unpaired, with_and_without_fidelity
+from engine.reporting.report.blocks import Block, Paragraph, Trials
+from engine.reporting.report.figures import trials_of
+from engine.reporting.report.points import declarations
+from engine.reporting.report.speed import speed_verdict
 from engine.store.study import Study
 
 TOLD_IN_FULL = 4

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from engine.analysis.report.blocks import Trials
 from engine.api import Call
+from engine.reporting.report.blocks import Trials
 from engine.store.records import TrialRecord, from_plain
 from engine.store.study import Study
 

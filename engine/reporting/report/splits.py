@@ -10,8 +10,8 @@ from engine.analysis import wording
 from engine.analysis.comparisons import Comparison, Pair, family
 from engine.analysis.findings import UNPLANNED, Findings
 from engine.analysis.metrics import Metric
-from engine.analysis.report.blocks import Block, Entry, Paragraph, Table, Trials
-from engine.analysis.report.figures import trials_of
+from engine.reporting.report.blocks import Block, Entry, Paragraph, Table, Trials
+from engine.reporting.report.figures import trials_of
 from engine.store.study import Study
 
 

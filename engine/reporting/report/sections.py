@@ -10,8 +10,8 @@ from engine.analysis import wording
 from engine.analysis.arms import Arm, Lane, lane_in
 from engine.analysis.findings import Findings
 from engine.analysis.metrics import METRICS, SCORE, TOKENS, Metric
-from engine.analysis.report.blocks import Block, Entry, Paragraph, Table, Trials, headings
-from engine.analysis.report.figures import forest, scatter
+from engine.reporting.report.blocks import Block, Entry, Paragraph, Table, Trials, headings
+from engine.reporting.report.figures import forest, scatter
 from engine.store.records import TrialRecord
 from engine.store.study import Study
 

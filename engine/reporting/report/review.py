@@ -12,10 +12,10 @@ from engine.analysis.arms import Arm, Lane
 from engine.analysis.comparisons import Comparison, Pair, family
 from engine.analysis.findings import UNPLANNED, Findings
 from engine.analysis.metrics import Metric
-from engine.analysis.report.blocks import Block, Paragraph, Trials
-from engine.analysis.report.figures import forest
-from engine.analysis.report.sections import table_of_means
-from engine.review.ratings import BEST, WORST, Item, Rating, items_of, ratings_of
+from engine.reporting.report.blocks import Block, Paragraph, Trials
+from engine.reporting.report.figures import forest
+from engine.reporting.report.sections import table_of_means
+from engine.reporting.review.ratings import BEST, WORST, Item, Rating, items_of, ratings_of
 from engine.store.study import Study
 
 RATING = Metric("rating", lambda record: None, "points", (WORST, BEST), decimals=2)

@@ -1,0 +1,36 @@
+"""The typed form of the config's `analysis`."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
+
+from engine.api import InputError
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """What a study sets out to compare. It shapes no trial."""
+
+    metric: Annotated[str, Field(min_length=1)] = "score"
+    comparisons: tuple[str, ...] | str | None = ()
+    frontier: str | None = "glm"
+
+    def __post_init__(self) -> None:
+        listed = (self.comparisons,) if isinstance(self.comparisons, str) else self.comparisons or ()
+        object.__setattr__(self, "comparisons", tuple(f"{one} vs {other}" for one, other in map(_sides, listed)))
+
+    @property
+    def sides(self) -> list[tuple[str, str]]:
+        """The treatment and the baseline of each comparison."""
+        return [_sides(comparison) for comparison in self.comparisons or ()]
+
+
+def _sides(comparison: str) -> tuple[str, str]:
+    sides = re.split(r"\s+vs\.?\s+", comparison.strip(), flags=re.IGNORECASE)
+    if len(sides) != 2 or sides[0] == sides[1]:
+        raise InputError(f"cannot read the comparison {comparison!r}; write TREATMENT vs BASELINE, as in 'kg vs b0'")
+    return sides[0], sides[1]

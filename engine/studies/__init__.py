@@ -1,0 +1,1 @@
+"""What can be done with a study. The command line and `import graphlift` both call these."""
