@@ -1,0 +1,2 @@
+_target_: my_condition.Careful
+rule: Count in whole cents.

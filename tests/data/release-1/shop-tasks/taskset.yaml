@@ -1,0 +1,6 @@
+name: shop
+language: python
+source_roots:
+- src
+- .
+requirements: []

@@ -1,0 +1,1 @@
+from tests.support.release import release  # noqa: F401
