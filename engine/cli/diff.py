@@ -48,7 +48,7 @@ def diff(arguments: Sequence[str]) -> int:
 class _Finder:
     def __init__(self, options: argparse.Namespace) -> None:
         self.options, self.store = options, stored_settings(options).store_path
-        protocols = self._composer().hydra.config_loader.get_group_options("protocol")
+        protocols = self._composer().loader.get_group_options("protocol")
         registrations = [path.stem for path in document.FOLDER.glob("*.yaml")]
         self.names = dict(zip(KINDS, (protocols, study_names(self.store), registrations), strict=True))
 

@@ -24,5 +24,5 @@ def freeze(arguments: Sequence[str]) -> int:
     for language, config in construct(Protocol, composed.values["protocol"], "protocol").evaluators.items():
         build(config, f"protocol.evaluators.{language}")  # A typo could never be mended afterwards.
     name = composed.choices["protocol"]
-    print(plain(f"{name} is frozen by {freezing.freeze(name)}. Keep that file with the protocol's own."))
+    print(plain(f"{name} is frozen by {freezing.freeze(composed)}. Keep that file with the protocol's own."))
     return 0

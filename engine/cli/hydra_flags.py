@@ -5,8 +5,7 @@ from __future__ import annotations
 import argparse
 from collections.abc import Sequence
 
-from hydra._internal.utils import get_args_parser
-
+from engine.planning.config_files import Hydra, get_args_parser
 from engine.planning.sweep import Composer
 
 
@@ -25,7 +24,7 @@ def asked(options: argparse.Namespace) -> bool:
 
 
 def answer(composer: Composer, options: argparse.Namespace) -> int:
-    hydra, name = composer.hydra, composer.name
+    hydra, name = Hydra("graphlift", composer.loader), composer.name
     if options.hydra_help:
         hydra.hydra_help(name, _parser(), options)
     elif options.shell_completion:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import Any
 
-from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException, MissingConfigException
@@ -18,7 +18,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from engine.api import InputError
-from engine.planning.config_files import start_hydra
+from engine.planning.config_files import config_folders, config_loader
 from engine.reading import choose, unknown
 
 GROUPS = ("model", "condition", "task", "protocol", "sandbox", "executor", "experiment")
@@ -36,12 +36,17 @@ class Composed:
     """The file chosen in each group."""
     changes: dict[str, dict[str, Any]]
     """By group, the settings that differ from that file's."""
+    unchanged: dict[str, Any] = field(default_factory=dict)
+    """By group, that file's own settings: without overrides, and with interpolations as they are written."""
+    folders: tuple[Path, ...] = ()
+    """The config folders, in the order in which they were searched."""
 
 
 class Composer:
     def __init__(self, config_dirs: Sequence[str | None] = (), config_name: str | None = None) -> None:
-        self.hydra, self.name = start_hydra(*config_dirs), config_name or "config"
-        self.parser = OverridesParser.create(config_loader=self.hydra.config_loader)
+        self.folders, self.name = config_folders(config_dirs), config_name or "config"
+        self.loader = config_loader(self.folders)
+        self.parser = OverridesParser.create(config_loader=self.loader)
         self._compose = cache(self._compose_anew)
 
     def sweep(self, overrides: Sequence[str], *, multirun: bool = True, complete: bool = True) -> list[Composed]:
@@ -49,11 +54,7 @@ class Composer:
         given = self.tidy(overrides, multirun=multirun)
         if not multirun and (swept := next((o for o in given if o.is_sweep_override()), None)):
             raise InputError(f"{swept.input_line} names several values; add -m to run them all")
-        cells = [
-            cell
-            for grid in self._grids(given)
-            for cell in BasicSweeper.split_arguments(self._merged(grid, given), None)[0]
-        ]
+        cells = [cell for grid in self._grids(given) for cell in _combinations(self._merged(grid, given))]
         return [
             self._cell(cell, complete)
             for cell in dict.fromkeys(tuple(sorted(cell, key=_groups_first)) for cell in cells)
@@ -73,7 +74,7 @@ class Composer:
             values = re.findall(r"""'[^']*'|"[^"]*"|[^,]+""", value) if several else [value]
             text = f"{key}={','.join(_quoted(_unquoted(item), literally=True) for item in values)}"
         elif bare in GROUPS and value != "null" and re.fullmatch(r"[\w\-., ]+", value):
-            options = self.hydra.config_loader.get_group_options(bare)
+            options = self.loader.get_group_options(bare)
             text = f"{bare}={','.join(_option(choose(bare, name, options)) for name in value.split(','))}"
         try:
             return self.parser.parse_overrides([text])[0]
@@ -90,10 +91,9 @@ class Composer:
 
     def _grids(self, given: list[Override]) -> list[list[str]]:
         """The sweeps that the config itself declares, in `sweeps` or in Hydra's `hydra.sweeper.params`."""
-        first = BasicSweeper.split_arguments([o for o in given if o.key_or_group == "experiment"], None)[0]
         grids = []
-        for experiment in first:
-            config = self._compose(tuple(experiment))
+        for experiment in _combinations([o for o in given if o.key_or_group == "experiment"]):
+            config = self._compose(experiment)
             declared = _plain(config).get("sweeps") or [config.hydra.sweeper.get("params") or {}]
             if not isinstance(declared, list) or not all(hasattr(grid, "items") for grid in declared):
                 raise InputError("`sweeps` must be a list of `key: values` mappings")
@@ -113,18 +113,19 @@ class Composer:
             raise InputError(f"{error.full_key} must be set: add {error.full_key}=...") from None
         except OmegaConfBaseException as error:
             raise InputError(f"{error.full_key}: {str(error).splitlines()[0]}") from None
-        changes = {}
+        changes, unchanged = {}, {}
         for group in ("model", "condition", "protocol"):
             if not isinstance(values.get(group), dict):
                 raise InputError(f"the config has no {group}; add {group}=...")
-            unchanged = self._compose((), f"{group}/{choices[group]}").get(group) if choices[group] != "None" else {}
-            before, raw, after = (dict(_leaves(_plain(part))) for part in (unchanged, own[group], values[group]))
+            file = self._compose((), f"{group}/{choices[group]}").get(group) if choices[group] != "None" else {}
+            unchanged[group] = _plain(file)
+            before, raw, after = (dict(_leaves(_plain(part))) for part in (file, own[group], values[group]))
             changes[group] = {key: after.get(key) for key in raw | before if raw.get(key, ...) != before.get(key, ...)}
-        return Composed(overrides, values, choices, changes)
+        return Composed(overrides, values, choices, changes, unchanged, self.folders)
 
     def _compose_anew(self, overrides: tuple[str, ...], name: str | None = None) -> DictConfig:
         try:
-            return self.hydra.compose_config(name or self.name, list(overrides), RunMode.RUN)
+            return self.loader.load_configuration(name or self.name, list(overrides), RunMode.RUN)
         except MissingConfigException as error:
             group, _, option = str(error.missing_cfg_file).rpartition("/")
             raise InputError(unknown(group or "config", option, error.options or ())) from None
@@ -148,6 +149,18 @@ class Composer:
                     )
                     raise InputError(f"{owner}{unknown('key', key, valid)}") from None
                 node, walked = node.get(part) if isinstance(node, dict) else None, [*walked, part]
+
+
+def _combinations(overrides: list[Override]) -> Iterator[tuple[str, ...]]:
+    """One value for each key, in every way. Of two overrides of a key, the later counts."""
+    values = {}
+    for override in overrides:
+        key, swept = override.get_key_element(), override.is_sweep_override()
+        if swept and not override.is_discrete_sweep():
+            raise InputError(f"{override.input_line} has no list of values; name them, as in {key}=0.1,0.5")
+        texts = override.sweep_string_iterator() if swept else [override.get_value_element_as_str()]
+        values[key] = [f"{key}={text}" for text in texts]
+    return product(*values.values())
 
 
 def _is_group(override: str) -> bool:
