@@ -84,6 +84,9 @@ class Model(ABC):
     def check(self, tasks: Sequence[str], repetitions: int) -> None:  # noqa: B027
         """Raise `InputError` if the model cannot answer these trials."""
 
+    async def obtain(self) -> None:  # noqa: B027
+        """Offer the user to fetch a model that is missing. Only a run calls it, just before `identify`."""
+
     async def identify(self) -> Mapping[str, str]:
         """Check that the model can be had, and return what pins it beyond its settings, such as a digest.
 

@@ -41,6 +41,10 @@ class Endpoints(Model):
     def uses_this_machine(self) -> bool:
         return any(server.uses_this_machine for server in self.servers)
 
+    async def obtain(self) -> None:
+        for server in self.servers:
+            await server.obtain()
+
     async def identify(self) -> Mapping[str, str]:
         pins = [dict(await server.identify()) for server in self.servers]
         hosts = sorted({found.pop("host") for found in pins if "host" in found})

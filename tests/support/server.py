@@ -87,8 +87,8 @@ class _Handler(BaseHTTPRequestHandler):
         if answer is STALL:
             server.closing.wait()
         elif isinstance(answer, str) and self.path == "/api/chat":
-            counts = {"prompt_eval_count": 100, "eval_count": 20}
-            self.send(Raw({"message": {"content": answer}, "done": True, "done_reason": "stop", **counts}))
+            message, counts = {"role": "assistant", "content": answer}, {"prompt_eval_count": 100, "eval_count": 20}
+            self.send(Raw({"message": message, "done": True, "done_reason": "stop", **counts}))
         elif answer is not DROP:
             self.send(completion(answer) if isinstance(answer, str) else answer)
 
