@@ -1,0 +1,88 @@
+"""Behaviour versions: how Graphlift's own steps count in a result's identity.
+
+To raise a step's version, add a sentence to it that tells a user what changed. The tests in `tests/behaviour` fail
+until that is done. Never remove or reorder a sentence: its place is its version.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+Stage: TypeAlias = Literal["prompts", "reading", "scoring"]
+Versions: TypeAlias = Mapping[str, int]
+"""By step. One that is absent is at version 1."""
+
+CHAT, AGENT, GRAPH, TESTS = "asks the model", "runs an agent", "reads the graph", "runs tests"
+PYTHON, C = "evaluators.python.source", "evaluators.c.source"
+
+
+@dataclass(frozen=True)
+class Step:
+    stage: Stage
+    applies_to: tuple[str, ...]
+    """What an arm must do, or its condition or adapter import, to depend on this step: all of these."""
+    changes: tuple[str, ...] = ()
+    """The sentence of version 2, of version 3, and so on."""
+    in_transcript: bool = True
+    """Whether a trial's stored prompts show if a change touched it."""
+
+    @property
+    def version(self) -> int:
+        return 1 + len(self.changes)
+
+
+STEPS = {
+    # The brief, each call's seed and limit, and the estimate of tokens.
+    "task brief": Step("prompts", ()),
+    # What the clients send for a prompt.
+    "model requests": Step("prompts", (CHAT,), in_transcript=False),
+    "shared prompts": Step("prompts", (CHAT, "conditions.steps.prompting")),
+    "source context": Step("prompts", ("conditions.plain_source",)),
+    "graph context": Step("prompts", ("conditions.steps.navigating",)),
+    "directives": Step("prompts", ("conditions.steps.directing",)),
+    "refinement": Step("prompts", ("conditions.steps.refining",)),
+    "python graph": Step("prompts", (CHAT, GRAPH, PYTHON)),
+    "c graph": Step("prompts", (CHAT, GRAPH, C)),
+    "python feedback": Step("prompts", (TESTS, PYTHON)),
+    "c feedback": Step("prompts", (TESTS, C)),
+    "agent set-up": Step("prompts", (AGENT,)),
+    "graph tools": Step("prompts", (AGENT, GRAPH)),
+    "python replies": Step("reading", (CHAT, PYTHON)),
+    "c replies": Step("reading", (CHAT, C)),
+    # The verdict, and the audit of the evidence.
+    "python scoring": Step("scoring", (PYTHON,)),
+    "c scoring": Step("scoring", (C,)),
+}
+
+
+def versions_for(features: Collection[str]) -> dict[str, int]:
+    """Today's versions of the steps that an arm depends on."""
+    return {name: step.version for name, step in STEPS.items() if all(one in features for one in step.applies_to)}
+
+
+def at(versions: Versions, *stages: Stage) -> dict[str, int]:
+    """A step that only a later Graphlift knows may have shaped anything, so it counts among the prompts."""
+    return {name: n for name, n in versions.items() if (STEPS[name].stage if name in STEPS else "prompts") in stages}
+
+
+def changed(then: Versions, now: Versions) -> list[str]:
+    """The steps of `now` that were at another version."""
+    return [name for name, version in now.items() if then.get(name, 1) != version]
+
+
+def in_words(pairs: Iterable[tuple[Versions, Versions]]) -> list[str]:
+    """What changed from the first of each pair to the second, a line a change."""
+    return list(dict.fromkeys(line for then, now in pairs for line in _lines(then, now)))
+
+
+def _lines(then: Versions, now: Versions) -> Iterator[str]:
+    for name in changed(then, now):
+        first, last = sorted((then.get(name, 1), now[name]))
+        yield from (f"{name}, {describe(name, version)}" for version in range(first + 1, last + 1))
+
+
+def describe(name: str, version: int) -> str:
+    changes = STEPS[name].changes if name in STEPS else ()
+    return f"version {version}: {changes[version - 2] if version - 2 < len(changes) else 'Of a later Graphlift.'}"
