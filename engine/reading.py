@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import codecs
 import difflib
+import logging
 import re
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,6 +14,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from engine.api import InputError
+from extractors.text import decode
 
 MB = 1024 * 1024
 MAX_YAML_BYTES = 4 * MB
@@ -60,17 +62,22 @@ def read_text(path: Path, limit: int) -> str:
 
 
 def decode_text(data: bytes, path: Path) -> str:
-    """UTF-8, or UTF-16 with a byte order mark; any line ends become newlines."""
     try:
-        text = data.decode("utf-16" if data[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig")
+        return decode(data)
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}: line {line} is not UTF-8; save the file as UTF-8") from None
-    return re.sub(r"\r\n?", "\n", text)
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
-    return parse_yaml(read_text(path, MAX_YAML_BYTES), path)
+    text = read_text(path, MAX_YAML_BYTES)
+    values = parse_yaml(text, path)
+    for line, key, comment in _lost_to_comments(text):
+        advice = f"Put the text in quotes, or indented below `{key}: |`"
+        logging.getLogger("graphlift").warning(
+            f"{path}: line {line}: YAML takes {comment[:60]!r} for a comment, so it is no part of the {key}. {advice}"
+        )
+    return values
 
 
 def parse_yaml(text: str, path: Path) -> dict[str, Any]:
@@ -126,6 +133,26 @@ class _Loader(_SafeLoader):  # type: ignore[misc]
 
 
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
+
+
+def _lost_to_comments(text: str) -> Iterator[tuple[int, str, str]]:
+    """The line, the key and the comment, wherever ` #` seems to cut an unquoted text and not to remark on it.
+
+    In a prompt that is any comment. In other prose it is one like `#12`, with no space after the sign.
+    """
+    if "#" not in text or not isinstance(root := yaml.compose(text, _SafeLoader), yaml.MappingNode):
+        return
+    lines = re.split("[\n\x85\u2028\u2029]", text.lstrip("\ufeff"))  # As YAML counts them.
+    for key, value in root.value:
+        if not isinstance(value, yaml.ScalarNode) or value.style or not (key.value == "prompt" or " " in value.value):
+            continue
+        first, last = key.end_mark.line, value.end_mark.line
+        indented = takewhile(lambda n: not lines[n][:1].strip(), range(last + 1, len(lines)))
+        for number in (*range(first, last + 1), *indented):
+            if comment := re.search(r"(?<=\s)#.*", lines[number]):
+                if key.value == "prompt" or comment[0][1:2].strip():
+                    yield number + 1, key.value, comment[0]
+                break
 
 
 def _too_deep(path: Path) -> InputError:

@@ -72,7 +72,7 @@ def _is_environment(folder: Path) -> bool:
 def _rules(folder: Path, file: Path) -> list[_Rules]:
     if not file.is_file() or file.is_symlink():
         return []
-    lines = file.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    lines = file.read_text(encoding="utf-8-sig", errors="replace").splitlines()  # Git reads no UTF-16 either.
     return [_Rules(folder, GitIgnoreSpec.from_lines(filter(_is_pattern, lines)))]
 
 

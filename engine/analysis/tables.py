@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from engine.api import InputError
-from engine.reading import MB, decode_text, read_bytes
+from engine.reading import MB, read_bytes
+from extractors.text import decode
 
 MAX_TABLE_BYTES = 200 * MB
 DELIMITERS = ",;\t|"
@@ -51,10 +52,8 @@ def _text(path: Path) -> str:
     data = read_bytes(path, MAX_TABLE_BYTES)
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise InputError(f"{path}: is a workbook or an archive; save the sheet as CSV")
-    try:
-        return decode_text(data, path)
-    except InputError:  # Excel's plain CSV. Another code page would garble only the accents of a label.
-        return re.sub(r"\r\n?", "\n", data.decode("cp1252", errors="backslashreplace"))
+    # Excel saves a plain CSV in the system's code page. One other than this would garble only the accents of a label.
+    return decode(data, "backslashreplace", legacy="cp1252")
 
 
 def _json_rows(text: str, path: Path, required: Sequence[str]) -> Iterator[Row]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import codecs
 import hashlib
 import threading
 import warnings
@@ -55,8 +54,8 @@ class UnitCache:
 
 
 def _lower(path: str, module: str, submodules: frozenset[str], source: bytes) -> Unit | str:
-    if source.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "saved as UTF-16, which Python cannot read: save it as UTF-8"
+    if b"\0" in source:
+        return "holds null bytes, which Python cannot read: if it was saved as UTF-16, save it as UTF-8"
     try:
         with warnings.catch_warnings(action="ignore"):  # lowering parses too: quoted types and expressions
             try:

@@ -14,6 +14,7 @@ from typing import Any
 
 from engine.api import Files, InputError
 from evaluators.python.source import decode, parse
+from extractors.text import decode as decode_text
 
 _LISTS = re.compile(r"(tests?/)?([\w.-]*requirements[\w.-]*|requirements/[\w.-]+)\.(txt|in)")
 
@@ -37,8 +38,7 @@ def declarations_of(files: Files) -> Declarations:
 
 
 def text_of(files: Files, path: str) -> str:
-    data = files.get(path, b"")
-    return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors="replace")
+    return decode_text(files.get(path, b""), "replace")
 
 
 def _pyproject(files: Files, found: Declarations) -> None:

@@ -18,6 +18,7 @@ from pathlib import Path
 from extractors.c.errors import ToolError, UnreadableError
 from extractors.c.settings import Settings
 from extractors.c.syntax import Unit
+from extractors.text import decode as decode_text
 
 MAX_EXPANDED_BYTES = 8_000_000
 
@@ -135,9 +136,8 @@ def _edit(directive: re.Match[str], path: str, root: Path) -> tuple[int, int, st
 
 
 def decode(content: bytes) -> str:
-    """The text, with the line ends that a compiler would see."""
-    encoding = "utf-16" if content.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8"
-    return re.sub("\r\n?", "\n", content.decode(encoding, "replace")).lstrip("\ufeff").replace("\0", " ")
+    """The text as a compiler would see it."""
+    return decode_text(content, "replace").lstrip("\ufeff").replace("\0", " ")
 
 
 def _spliced(text: str) -> str:
