@@ -5,19 +5,18 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from engine.analysis.arms import Arm, Lane
 from engine.analysis.metrics import METRICS, Metric, recorded
+from engine.analysis.table_words import FAILED, PASSED, is_empty, is_scored, status_key, truth
 from engine.analysis.tables import Row, column_key, label_key, read_rows
 from engine.analysis.wording import count, listed
 from engine.api import InputError
 
 LABELS = ("task_set", "protocol", "model", "condition", "task")
-EMPTY = {"", "-", "\u2013", "\u2014", "na", "n/a", "nan", "null", "none", "#n/a", "#div/0!", "#value!", "#ref!"}
-TRUTHS = {"true": True, "yes": True, "1": True, "1.0": True, "false": False, "no": False, "0": False, "0.0": False}
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,14 +30,21 @@ class _Result:
 def read_results(path: Path, column: str = "score") -> tuple[list[Lane], list[str]]:
     column = column_key(column)
     metric, rows = METRICS.get(column) or recorded(column), read_rows(path, ("model", "condition", "task", column))
+    unscored = _unscored(rows)
     try:
         spellings = {name: _spellings(rows, name) for name in LABELS}
-        values = _values(rows, metric)
+        values = _values(rows, metric, unscored)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+    scored = [row for row, value in zip(rows, values, strict=True) if value is not None]
+    # The rest of the column cannot stand for it: what is unreadable is often just the word for false.
+    unreadable = [row for row in scored if not is_empty(cell := row.cells.get("solved", "")) and truth(cell) is None]
     results = [
         _Result(
-            row, tuple(spellings[name][row.cells.get(name, "")] for name in LABELS), value, _solved(row, metric, value)
+            row,
+            tuple(spellings[name][row.cells.get(name, "")] for name in LABELS),
+            value,
+            None if value is None or unreadable else _solved(row, metric, value),
         )
         for row, value in zip(rows, values, strict=True)
     ]
@@ -48,7 +54,8 @@ def read_results(path: Path, column: str = "score") -> tuple[list[Lane], list[st
         for given, used in known.items()
         if given != used
     ]
-    return _lanes(results, metric), [*_oddities(results, metric), *notes]
+    doubts = [*_status_notes(rows, metric, unscored), *_solved_notes(scored, unreadable)]
+    return _lanes(results, metric), [*doubts, *_oddities(results, metric), *notes]
 
 
 def _spellings(rows: Sequence[Row], name: str) -> dict[str, str]:
@@ -61,15 +68,27 @@ def _spellings(rows: Sequence[Row], name: str) -> dict[str, str]:
     return {text: first.setdefault(label_key(text), text) for text, _ in given.most_common()}
 
 
-def _values(rows: Sequence[Row], metric: Metric) -> list[float | None]:
+def _status(row: Row) -> str:
+    return status_key(row.cells.get("status", ""))
+
+
+def _unscored(rows: Sequence[Row]) -> set[str]:
+    """The statuses whose rows count as missing."""
+    statuses = set(map(_status, rows))
+    if any(map(is_scored, statuses)):
+        return {status for status in statuses if not is_scored(status)}
+    # The column has words of its own, so only those that speak of an error can be told apart.
+    return {status for status in statuses if "error" in status}
+
+
+def _values(rows: Sequence[Row], metric: Metric, unscored: Collection[str]) -> list[float | None]:
     texts = [row.cells.get(metric.name, "") for row in rows]
     # 1,250 can only be a decimal if the metric ends at 100, or if another value has a comma that groups no thousands.
     decimal_comma = bool(metric.limits) or any("," in text and not _grouped(text) for text in texts)
     values = [
-        None if text.casefold() in EMPTY or row.cells.get("status", "").casefold() == "error"
-        else _number(text, row.line, metric, decimal_comma)
+        None if is_empty(text) or _status(row) in unscored else _number(text, row.line, metric, decimal_comma)
         for row, text in zip(rows, texts, strict=True)
-    ]  # fmt: skip
+    ]
     bare = [
         (value, row.line) for value, row, text in zip(values, rows, texts, strict=True) if value and "%" not in text
     ]
@@ -88,9 +107,9 @@ def _grouped(text: str) -> bool:
 def _number(text: str, line: int, metric: Metric, decimal_comma: bool) -> float:
     where = f"line {line}: the {metric.name} {text[:40]!r}"
     if metric.name == "solved":
-        if text.casefold() not in TRUTHS:
-            raise InputError(f"{where} is neither true nor false")
-        return 100.0 * TRUTHS[text.casefold()]
+        if (solved := truth(text)) is None:
+            raise InputError(f"{where} is neither true nor false; write 1 or 0")
+        return 100.0 * solved
     if _grouped(text) and not decimal_comma:
         raise InputError(f"{where} may hold a decimal comma or a thousands separator; save it without separators")
     digits = text.lstrip("'").removesuffix("%").strip().replace("\u2212", "-").replace(",", ".")
@@ -102,11 +121,9 @@ def _number(text: str, line: int, metric: Metric, decimal_comma: bool) -> float:
     return value
 
 
-def _solved(row: Row, metric: Metric, value: float | None) -> bool | None:
-    if value is None:
-        return None
+def _solved(row: Row, metric: Metric, value: float) -> bool | None:
     if "solved" in row.cells:
-        return TRUTHS.get(row.cells["solved"].casefold())
+        return truth(row.cells["solved"])
     return value >= metric.limits[1] - 1e-6 if metric.limits else None
 
 
@@ -125,9 +142,42 @@ def _lanes(results: Sequence[_Result], metric: Metric) -> list[Lane]:
     return [Lane(*key, metric, tuple(members)) for key, members in arms.items()]
 
 
+def _status_notes(rows: Sequence[Row], metric: Metric, unscored: Collection[str]) -> Iterator[str]:
+    """Of each status that decides whether a value counts, unless it plainly does."""
+    by_status = defaultdict(list)
+    for row in rows:
+        if not is_empty(row.cells.get(metric.name, "")):
+            by_status[_status(row)].append(row)
+    doubtful = []
+    for status, some in by_status.items():
+        given = repr(some[0].cells.get("status", "")[:40])
+        if status in unscored:
+            advice = " If that is the arm's own failure, change the status to 'scored'." * (status != "error")
+            yield f"The status is {given} in {count(len(some), 'row')}, counted as missing: {_lines(some)}.{advice}"
+        elif not is_scored(status) or (status in FAILED and PASSED.isdisjoint(by_status)):
+            doubtful.append(f"{given} ({count(len(some), 'row')})")
+    if doubtful:
+        yield (
+            f"Counted as scored, though the status does not say whose result it is: {listed(doubtful, 10)}. "
+            "Where a server or the harness failed, change the status to 'error'."
+        )
+
+
+def _solved_notes(scored: Sequence[Row], unreadable: Sequence[Row]) -> Iterator[str]:
+    if unreadable:
+        words = listed([*dict.fromkeys(repr(row.cells["solved"][:40]) for row in unreadable)])
+        yield f"No pass@k is given: solved is neither true nor false in {_lines(unreadable)} ({words}). Write 1 or 0."
+    elif empty := [row for row in scored if "solved" in row.cells and is_empty(row.cells["solved"])]:
+        yield f"pass@k leaves out {count(len(empty), 'row')} in which solved is empty: {_lines(empty)}."
+
+
+def _lines(rows: Sequence[Row]) -> str:
+    return f"line {listed([str(row.line) for row in rows], 10)}"
+
+
 def _oddities(results: Sequence[_Result], metric: Metric) -> Iterator[str]:
-    if empty := [str(result.row.line) for result in results if result.value is None]:
-        yield f"The {metric.name} is empty in {count(len(empty), 'row')}, counted as missing: line {listed(empty, 10)}."
+    if empty := [result.row for result in results if is_empty(result.row.cells.get(metric.name, ""))]:
+        yield f"The {metric.name} is empty in {count(len(empty), 'row')}, counted as missing: {_lines(empty)}."
     rows = Counter(result.labels for result in results)
     most: dict[tuple[str, ...], int] = defaultdict(int)
     for labels, n in rows.items():
