@@ -46,7 +46,7 @@ def in_rounds(figure: str, tools: list[Graphlift | Inspect], measure: str, round
 
 def against_inspect(ours: Graphlift, theirs: Inspect, rounds: int) -> None:
     theirs.run(FEW)
-    in_rounds("CPU seconds for each extra trial, against Inspect", [ours, theirs], "cpu", rounds, 0.4)
+    in_rounds("CPU seconds for each extra trial, against Inspect", [ours, theirs], "cpu", rounds, 0.3)
     ours.server.latency = 0.5
     row("90 trials with 0.5 s of latency, against Inspect", ours.run(5).wall, theirs.run(5).wall, 0.6)
     ours.server.latency = 0
@@ -86,7 +86,7 @@ def writer(ours: Graphlift) -> None:
         (mirror := Mirror(copy.study)).sync(intervals)
         for job, work in (
             ("the ledger", lambda: [copy.add_trial(*trial) for trial in trials]),
-            ("MLflow", mirror.sync),
+            ("MLflow", lambda: mirror.sync(intervals)),
         ):
             wall, cpu = time.monotonic(), time.process_time()
             work()

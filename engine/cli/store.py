@@ -10,7 +10,7 @@ from pathlib import Path
 
 from engine.api import InfrastructureError, InputError
 from engine.cli.arguments import Parser, chosen_or_all, stored_settings
-from engine.printing import plain
+from engine.printing import plain, say
 from engine.reporting.intervals import intervals
 from engine.reporting.report.rendering import stored_report
 from engine.store.mlflow.attachment import attach
@@ -30,7 +30,7 @@ def verify(arguments: Sequence[str]) -> int:
     options = Parser("verify", verify.__doc__).read(arguments)
     settings, failed = stored_settings(options), False
     for name in chosen_or_all(options, settings):
-        found = list(dict.fromkeys(problems(settings.store_path, name)))
+        found = list(dict.fromkeys(problems(settings.store_path, name, say)))
         for line in [f"FAILED  {name}: {problem}" for problem in found] or [f"intact  {name}"]:
             print(plain(line))
         failed |= bool(found)
@@ -44,9 +44,11 @@ def reindex(arguments: Sequence[str]) -> int:
     options = parser.read(arguments)
     settings = stored_settings(options)
     backend = Backend(settings.store_path)
-    if not options.traces:
-        backend.set_aside_if_broken()
-    for name in chosen_or_all(options, settings):
+    names = chosen_or_all(options, settings)
+    if not options.traces and backend.database.exists():
+        with backend.faults_named():
+            backend.connect(repair=True)
+    for name in names:
         study = Study.existing(settings.store_path, name)
         with backend.faults_named():
             if options.traces:
@@ -79,6 +81,8 @@ def ui(arguments: Sequence[str]) -> int:
     if left := sum(_bring_up(store, name, address, TRACES_AT_START // len(names)) for name in names):
         print(f"{left:,} more traces will appear while it runs.")
         subprocess.Popen([sys.executable, "-m", "engine", "reindex", "--traces", f"store={store}"])
+    with backend.faults_named():
+        backend.connect()
     print(f"MLflow is starting at {address}", flush=True)
     flags = ["--backend-store-uri", backend.uri, "--default-artifact-root", backend.artifacts.as_uri()]
     flags += ["--no-serve-artifacts", "--workers", "1", "--host", options.host, "--port", str(options.port)]

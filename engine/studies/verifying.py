@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from engine.api import InputError
+from engine.api import InfrastructureError, InputError
 from engine.preregistration.standing import Standing
 from engine.store.ledger import Damaged, Ledger
 from engine.store.mlflow.backend import Backend
-from engine.store.mlflow.mirror import Mirror
+from engine.store.mlflow.comparing import differences
 from engine.store.records import TrialRecord, from_plain
 from engine.store.study import Study
 
 
-def problems(store: Path, name: str) -> Iterator[str]:
+def problems(store: Path, name: str, warn: Callable[[str], object] = lambda _: None) -> Iterator[str]:
+    """What was edited or removed. `warn` is told if MLflow is behind the ledger, or could not be asked."""
     try:
         study = Study.existing(store, name)
     except Damaged as damage:
@@ -35,9 +36,25 @@ def problems(store: Path, name: str) -> Iterator[str]:
         Standing.of(study)
     except InputError as error:
         yield str(error)
-    backend = Backend(store)
-    if not backend.server and backend.database.exists():
-        yield from Mirror(study).differences().values()
+    yield from _mlflow_problems(study, warn)
+
+
+def _mlflow_problems(study: Study, warn: Callable[[str], object]) -> Iterator[str]:
+    backend = Backend(study.store)
+    if not backend.server and not backend.database.exists():
+        return
+    try:
+        with backend.faults_named():
+            found = differences(study)
+    except InfrastructureError as error:
+        if backend.server:
+            warn(f"{study.name}: only the ledger was checked, since {error}")
+        else:
+            yield str(error)
+        return
+    yield from found.wrong.values()
+    if found.behind:
+        warn(f"{study.name}: MLflow at {backend} is behind the ledger by {found.behind} trial(s); `reindex` catches up")
 
 
 def _artifact_problems(study: Study, record: TrialRecord) -> Iterator[str]:

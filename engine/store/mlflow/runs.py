@@ -16,7 +16,9 @@ from engine.store.summary import summarise
 
 KEY = "graphlift.key"
 """The tag that ties a run to the ledger: the hash of a trial's record, or a cell's label and version."""
+KIND = "graphlift.kind"
 NUMBER = "graphlift.record"
+PARENT = "mlflow.parentRunId"
 
 _METRICS = (
     "score", "solved", "tests_passed", "tests_total", "llm_calls", "tokens_in", "tokens_out", "cost_usd", "seconds",
@@ -50,7 +52,7 @@ def cell_run(study: Study, cell: str, estimates: Mapping[str, float]) -> Run:
         params=dict(_flatten({**settings})) | dict(_flatten(labels)),
         metrics={name: math.nan if value is None else value for name, value in asdict(summary).items()}
         | {_legal(name): value for name, value in estimates.items()},
-        tags={"graphlift.kind": "cell", "leaky": str(record.leaky).lower()},
+        tags={KIND: "cell", "leaky": str(record.leaky).lower()},
         status="KILLED" if summary.trials_missing else "FAILED" if summary.trials_error else "FINISHED",
         began=min((_ended(stored) - int(stored.record.seconds * 1000) for stored in current), default=None),
         ended=max(map(_ended, current), default=None),
@@ -69,7 +71,7 @@ def trial_run(stored: Stored) -> Run:
         params=dict(_flatten({name: getattr(record, name) for name in params})),
         metrics={_legal(name): float(value) for name, value in metrics.items() if value is not None},
         tags={name: value for name, value in tags.items() if value}
-        | {"graphlift.kind": "trial", NUMBER: str(stored.number), "leaky": str(record.leaky).lower()},
+        | {KIND: "trial", NUMBER: str(stored.number), "leaky": str(record.leaky).lower()},
         status="FINISHED" if record.status == "scored" else "FAILED",
         began=ended - int(record.seconds * 1000),
         ended=ended,

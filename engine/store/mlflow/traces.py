@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +10,9 @@ from filelock import FileLock
 
 from engine.api import Call
 from engine.hashing import digest
+from engine.store.mlflow.experiments import traces_of
 from engine.store.mlflow.mirror import Mirror
+from engine.store.mlflow.ownership import STORE
 from engine.store.mlflow.runs import KEY
 from engine.store.records import from_plain
 from engine.store.study import Stored
@@ -25,15 +26,18 @@ PREVIEW_CHARACTERS = 900
 
 def sync_traces(mirror: Mirror, most: int | None = None) -> int:
     """Trace at most so many of the trials that have a run and no trace yet. Returns how many are left."""
+    # MlflowClient's own `start_trace` only feeds the process's tracer, which ignores the client's address, may sample
+    # or send elsewhere, and hides its failures. This is the client that the tracer writes with.
     from mlflow.tracing.client import TracingClient
 
     client, study = TracingClient(mirror.backend.uri), mirror.study
     with FileLock(study.folder / "traces.lock"):
         current = {stored.hash: stored for stored in study.current() if stored.hash in mirror.known}
-        traced = {info.tags[KEY]: info.trace_id for info in _infos(mirror) if KEY in info.tags}
+        infos = traces_of(mirror.client, mirror.experiment)
+        traced = {info.tags[KEY]: info.trace_id for info in infos if mirror.owner.owns(info.tags)}
         outdated = [trace for key, trace in traced.items() if key not in current]
         for start in range(0, len(outdated), BATCH):
-            client.delete_traces(mirror.experiment, trace_ids=outdated[start : start + BATCH])
+            mirror.client.delete_traces(mirror.experiment, trace_ids=outdated[start : start + BATCH])
         wanted = [stored for key, stored in current.items() if key not in traced]
         now = wanted[:most]
         for start in range(0, len(now), BATCH):
@@ -44,22 +48,11 @@ def sync_traces(mirror: Mirror, most: int | None = None) -> int:
     return len(wanted) - len(now)
 
 
-def _infos(mirror: Mirror) -> Iterator[TraceInfo]:
-    token = None
-    while True:
-        page = mirror.client.search_traces(
-            locations=[mirror.experiment], max_results=500, page_token=token, include_spans=False
-        )
-        yield from (trace.info for trace in page)
-        if not (token := page.token):
-            return
-
-
 def _trace(mirror: Mirror, stored: Stored) -> tuple[TraceInfo, list[Span]]:
     """A transcript holds each call's duration, so they are laid end to end, up to the time of the trial's record."""
     from mlflow.entities import TraceInfo, TraceLocation, TraceState
 
-    record, trace_id = stored.record, f"tr-{digest(mirror.experiment, stored.hash)[:32]}"
+    record, trace_id = stored.record, f"tr-{digest(mirror.experiment, mirror.owner.id, stored.hash)[:32]}"
     calls = [from_plain(Call, call) for call in json.loads(mirror.study.artifact(record, "calls.json"))]
     lengths = [int(1e9 * call.reply.seconds) if call.reply else 0 for call in calls]
     ended = int(datetime.fromisoformat(stored.time).timestamp() * 1000) * 10**6
@@ -85,7 +78,7 @@ def _trace(mirror: Mirror, stored: Stored) -> tuple[TraceInfo, list[Span]]:
             "mlflow.trace_schema.version": "3",
             "mlflow.trace.tokenUsage": json.dumps(_usage(record.tokens_in, record.tokens_out)),
         },
-        tags={KEY: stored.hash, "mlflow.traceName": name, **labels},
+        tags={KEY: stored.hash, STORE: mirror.owner.id, "mlflow.traceName": name, **labels},
     )
     return info, spans
 
