@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cache, partial
 
 from pydantic import NonNegativeInt, PositiveInt
 
-from conditions.steps.describing import Style, describe
+from conditions.steps.describing import Style
 from conditions.steps.drafting import Draft, write
 from conditions.steps.navigating import Walk
-from conditions.steps.prompting import ask
+from conditions.steps.prompting import answer_in, ask, shorten
+from conditions.steps.scope import scope_of
 from engine.api import Attempt, Brief, Evidence, Needs, Workbench
 
-PATH_CHARACTERS = 1200
+PATH_CHARACTERS = 2000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,17 +34,20 @@ class KnowledgeGraph:
     async def draft(self, brief: Brief, bench: Workbench) -> Draft:
         """Seed, decompose, retrieve, trace a reasoning path, write the code."""
         graph = await bench.graph()
-        shown_as = cache(partial(describe, graph=graph, brief=brief, style=self.style, bodies=self.bodies))
-        walk = Walk(brief, graph, shown_as, self.context_tokens, self.hits)
+        scope = scope_of(brief, graph, self.context_tokens)
+        walk = Walk(brief, graph, self.style, self.bodies, self.context_tokens, self.hits, scope)
         walk.seed()
         await walk.decompose(bench)
         await walk.explore(bench, self.max_steps)
         context = walk.context()
-        reply, _ = await ask(bench, "trace", "trace", context, brief=brief, questions=walk.questions)
+        reply, _ = await ask(
+            bench, "trace", "trace", context, brief=brief, questions=walk.questions, absent=walk.absent
+        )
         evidence = Evidence(
             questions=tuple(walk.questions),
             visited=tuple(walk.relevance),
-            path=reply.text.rpartition("</think>")[2].strip()[:PATH_CHARACTERS],
+            path=shorten(answer_in(reply.text).strip(), PATH_CHARACTERS),
             malformed=walk.malformed,
+            lists={"not_in_graph": tuple(walk.absent)},
         )
         return await write(brief, bench, context, evidence)

@@ -12,6 +12,7 @@ from conditions.steps.chunks import Chunk, as_files, chunks_of
 from conditions.steps.drafting import Draft, write
 from conditions.steps.prompting import Context
 from conditions.steps.refining import Refining
+from conditions.steps.scope import scope_of
 from engine.api import Attempt, Brief, Evidence, Needs, Workbench
 from extractors.graph import Graph
 from extractors.queries import nodes_in, words
@@ -31,8 +32,10 @@ class _FromSource(ABC):
         return (await self.draft(brief, bench)).attempt
 
     async def draft(self, brief: Brief, bench: Workbench) -> Draft:
-        chunks = self.ranked(brief, await bench.graph())
-        return await write(brief, bench, Context(tuple(chunks), self.context_tokens, as_files), Evidence())
+        graph = await bench.graph()
+        scope = scope_of(brief, graph, self.context_tokens)
+        context = Context(tuple(self.ranked(brief, graph)), self.context_tokens, as_files, scope)
+        return await write(brief, bench, context, Evidence())
 
     @abstractmethod
     def ranked(self, brief: Brief, graph: Graph) -> list[Chunk]: ...
@@ -54,7 +57,7 @@ class Source(_FromSource):
 class Bm25(_FromSource):
     def ranked(self, brief: Brief, graph: Graph) -> list[Chunk]:
         """The chunks of the whole repository that best match the task statement."""
-        files = dict.fromkeys(node.file for node in graph.nodes if node.type == "module")
+        files = dict.fromkeys([*(node.file for node in graph.nodes if node.type == "module"), brief.file])
         chunks, matching = _by_match([chunk for file in files for chunk in chunks_of(brief, graph, file)], brief)
         return chunks[: min(matching, MAX_MATCHES)]
 

@@ -38,13 +38,41 @@ STEPS = {
     "task brief": Step("prompts", ()),
     # What the clients send for a prompt.
     "model requests": Step("prompts", (CHAT,), in_transcript=False),
-    "shared prompts": Step("prompts", (CHAT, "conditions.steps.prompting")),
-    "source context": Step("prompts", ("conditions.plain_source",)),
-    "graph context": Step("prompts", ("conditions.steps.navigating",)),
-    "directives": Step("prompts", ("conditions.steps.directing",)),
-    "refinement": Step("prompts", ("conditions.steps.refining",)),
-    "python graph": Step("prompts", (CHAT, GRAPH, PYTHON)),
-    "c graph": Step("prompts", (CHAT, GRAPH, C)),
+    "shared prompts": Step(
+        "prompts",
+        (CHAT, "conditions.steps.prompting"),
+        ("Prompts say how much of the file they show, and no longer rely on imports that the model cannot see.",),
+    ),
+    "source context": Step(
+        "prompts",
+        ("conditions.plain_source",),
+        ("Source comes with the names in scope, without a second copy of the target, and marked where it is cut.",),
+    ),
+    "graph context": Step(
+        "prompts",
+        ("conditions.steps.navigating",),
+        ("Nodes come with the names in scope, decorators and comments, and a search may end in ABSENT.",),
+    ),
+    "directives": Step(
+        "prompts",
+        ("conditions.steps.directing",),
+        ("A directive may name the standard library and what the file imports, and one that is cut says so.",),
+    ),
+    "refinement": Step(
+        "prompts",
+        ("conditions.steps.refining",),
+        ("A revision is asked to give again the imports and helpers that it still needs.",),
+    ),
+    "python graph": Step(
+        "prompts",
+        (CHAT, GRAPH, PYTHON),
+        ("Nodes keep comments, import statements and the later paragraphs of docstrings.",),
+    ),
+    "c graph": Step(
+        "prompts",
+        (CHAT, GRAPH, C),
+        ("Nodes keep comments, includes and the text of types, and what a header only declares has a node.",),
+    ),
     "python feedback": Step("prompts", (TESTS, PYTHON)),
     "c feedback": Step("prompts", (TESTS, C)),
     "agent set-up": Step("prompts", (AGENT,)),
@@ -52,8 +80,8 @@ STEPS = {
     "python replies": Step("reading", (CHAT, PYTHON)),
     "c replies": Step("reading", (CHAT, C)),
     # The verdict, and the audit of the evidence.
-    "python scoring": Step("scoring", (PYTHON,)),
-    "c scoring": Step("scoring", (C,)),
+    "python scoring": Step("scoring", (PYTHON,), ("The audit also gives definition_recall.",)),
+    "c scoring": Step("scoring", (C,), ("The audit also gives definition_recall.",)),
 }
 
 

@@ -11,17 +11,21 @@ from weakref import WeakKeyDictionary
 from extractors.graph import Graph, Node
 from extractors.vocabulary import words
 
-__all__ = ["neighbours", "nodes_in", "search", "words"]
+__all__ = ["module_of", "neighbours", "nodes_in", "search", "words"]
 
 NAME_WEIGHT = 3
 TEST_DISCOUNT = 0.5
 """A test's name repeats the words of what it tests, and would crowd it out."""
 SEARCHED = ("doc", "text", "signature", "fields", "bases", "raises", "annotation")
+COMMENTS = ("details", "comment", "field_comments", "definition")
 
 
-def search(graph: Graph, text: str, limit: int = 10) -> list[Node]:
-    """The best matches for the text, by BM25. A node that it names comes first, and ties go by id."""
-    return _index(graph).search(text)[: max(limit, 0)]
+def search(graph: Graph, text: str, limit: int = 10, *, thorough: bool = False) -> list[Node]:
+    """The best matches for the text, by BM25. A node that it names comes first, and ties go by id.
+
+    A `thorough` search also reads comments and later paragraphs, and finds what C code only declares.
+    """
+    return _index(graph, thorough).search(text)[: max(limit, 0)]
 
 
 def neighbours(graph: Graph, node_id: str) -> list[Node]:
@@ -30,16 +34,23 @@ def neighbours(graph: Graph, node_id: str) -> list[Node]:
     return [graph[other] for other in dict.fromkeys(ids) if other != node_id]
 
 
+def module_of(graph: Graph, file: str) -> Node | None:
+    """The file's own node, unless the graph does not hold the file."""
+    return next(iter(_index(graph, thorough=True).by_file.get(file, ())), None)
+
+
 def nodes_in(graph: Graph, file: str) -> list[Node]:
     """The file's named definitions in source order, then the conventions that they show or follow."""
-    nodes = _index(graph).by_file.get(file, [])
+    nodes = _index(graph, thorough=True).by_file.get(file, [])
     edges = (edge for node in nodes for edge in graph.outgoing(node.id, "exemplifies", "follows_convention"))
     return [*nodes, *(graph[convention] for convention in sorted({edge.target for edge in edges}))]
 
 
 class _Index:
-    def __init__(self, nodes: tuple[Node, ...]) -> None:
-        self._nodes = [node for node in nodes if not node.id.endswith(">")]  # a lambda has no name to ask for
+    def __init__(self, nodes: tuple[Node, ...], thorough: bool) -> None:
+        named = (node for node in nodes if not node.id.endswith(">"))  # a lambda has no name to ask for
+        self._nodes = [node for node in named if thorough or node.type != "declaration"]
+        self._searched = SEARCHED + COMMENTS * thorough
         self.by_file: defaultdict[str, list[Node]] = defaultdict(list)
         for node in sorted(self._nodes, key=lambda node: (node.line, node.type != "module")):
             if node.type != "convention":
@@ -50,7 +61,7 @@ class _Index:
         import bm25s
 
         ranker = bm25s.BM25()
-        ranker.index([_document(node) or [""] for node in self._nodes], show_progress=False)
+        ranker.index([_document(node, self._searched) or [""] for node in self._nodes], show_progress=False)
         return ranker
 
     def search(self, text: str) -> list[Node]:
@@ -70,9 +81,9 @@ class _Index:
         return [self._nodes[position] for position in sorted(scores.nonzero()[0], key=rank)]
 
 
-def _document(node: Node) -> list[str]:
+def _document(node: Node, searched: tuple[str, ...]) -> list[str]:
     attributes = node.attributes
-    values = (attributes.get(key, "") for key in SEARCHED)
+    values = (attributes.get(key, "") for key in searched)
     described = " ".join(value if isinstance(value, str) else " ".join(value) for value in values)
     if node.type == "convention":
         return [*words(described), *attributes.get("keywords", ())]
@@ -80,12 +91,13 @@ def _document(node: Node) -> list[str]:
     return words(attributes.get("name", node.id)) * NAME_WEIGHT + words(f"{context} {described}")
 
 
-_indexes: WeakKeyDictionary[Graph, _Index] = WeakKeyDictionary()
+_indexes: WeakKeyDictionary[Graph, dict[bool, _Index]] = WeakKeyDictionary()
 _lock = threading.Lock()
 
 
-def _index(graph: Graph) -> _Index:
+def _index(graph: Graph, thorough: bool) -> _Index:
     with _lock:
-        if graph not in _indexes:
-            _indexes[graph] = _Index(graph.nodes)
-        return _indexes[graph]
+        indexes = _indexes.setdefault(graph, {})
+        if thorough not in indexes:
+            indexes[thorough] = _Index(graph.nodes, thorough)
+        return indexes[thorough]

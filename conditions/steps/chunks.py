@@ -6,9 +6,11 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from conditions.steps.prompting import Fact
+from conditions.steps.nodes import is_target, name_in_file
+from conditions.steps.prompting import Fact, is_whole_file
 from engine.api import Brief
 from extractors.graph import Graph, Node
+from extractors.lines import source_lines
 from extractors.queries import nodes_in
 
 MAX_LINES = 40
@@ -21,10 +23,13 @@ class Chunk(Fact):
     file: str
     first: int
     last: int
+    inside: str = ""
+    """The definition that it starts in the middle of."""
+    ends_file: bool = True
 
 
 def lines_of(brief: Brief, file: str) -> list[str]:
-    return [line.decode(errors="replace").removeprefix("\ufeff") for line in brief.files.get(file, b"").splitlines()]
+    return source_lines(file, brief.files.get(file, b""))
 
 
 def first_line(node: Node) -> int:
@@ -32,26 +37,48 @@ def first_line(node: Node) -> int:
 
 
 def chunks_of(brief: Brief, graph: Graph, file: str) -> list[Chunk]:
-    """The graph says only where to cut. Nothing of it reaches the model."""
+    """All of a file but what the statement shows. The graph says only where to cut."""
+    if file == brief.file and is_whole_file(brief):
+        return []
     lines = lines_of(brief, file)
-    starts = {first_line(node) for node in nodes_in(graph, file) if node.type in _STARTS_A_CHUNK}
-    chunks = []
-    for start, after in itertools.pairwise(sorted({1, *starts, len(lines) + 1})):
-        for first in range(start, after, MAX_LINES):
+    spans = {
+        node: range(first_line(node), node.attributes["end_line"] + 1)
+        for node in nodes_in(graph, file)
+        if node.type in _STARTS_A_CHUNK
+    }
+    targets = [span for node, span in spans.items() if is_target(node, graph, brief) and _is_stated(lines, span, brief)]
+    starts = {1, *(span.start for span in spans.values()), *(span.stop for span in targets), len(lines) + 1}
+    around = {line: node for node, span in spans.items() for line in span[1:]}
+    chunks: list[Chunk] = []
+    for start, after in itertools.pairwise(sorted(starts)):
+        for first in () if any(start in span for span in targets) else range(start, after, MAX_LINES):
             last = min(first + MAX_LINES, after) - 1
-            if text := "\n".join(lines[first - 1 : last]).rstrip():
-                chunks.append(Chunk(f"{file}:{first}-{last}", text + "\n", file, first, last))
+            if text := "\n".join(lines[first - 1 : last]).strip("\n").rstrip():
+                inside = name_in_file(around[first], graph) if first in around else ""
+                chunks.append(
+                    Chunk(f"{file}:{first}-{last}", text + "\n", file, first, last, inside, last == len(lines))
+                )
     return chunks
 
 
+def _is_stated(lines: Sequence[str], span: range, brief: Brief) -> bool:
+    return all(line.strip() in brief.target_source for line in lines[span.start - 1 : span.stop - 1])
+
+
 def as_files(facts: Sequence[Fact]) -> str:
-    """Each file's chunks in their own order, with a mark where lines are left out."""
+    """Each file's chunks in their own order, with a mark wherever lines are left out.
+
+    The mark names what the next chunk is in: a method would otherwise seem to be of the last class shown.
+    """
     chunks = [fact for fact in facts if isinstance(fact, Chunk)]
     parts = []
     for file in dict.fromkeys(chunk.file for chunk in chunks):
         parts.append(f"--- {file}")
-        reached = 0
-        for chunk in sorted((chunk for chunk in chunks if chunk.file == file), key=lambda chunk: chunk.first):
-            parts += ["[...]"] * (chunk.first > reached + 1) + [chunk.text]
+        reached, own = 0, sorted((chunk for chunk in chunks if chunk.file == file), key=lambda chunk: chunk.first)
+        for chunk in own:
+            if chunk.first > reached + 1:
+                parts.append(f"[... in {chunk.inside}]" if chunk.inside else "[...]")
+            parts.append(chunk.text)
             reached = chunk.last
+        parts += ["[...]"] * (not own[-1].ends_file)
     return "\n".join(parts).rstrip()

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import builtins
 import re
+import sys
 from dataclasses import replace
 
-from conditions.steps.prompting import Context, Fact, render
+from conditions.steps.chunks import lines_of
+from conditions.steps.prompting import Context, Fact, answer_in, render, shorten
 from engine.api import Brief
 from extractors.graph import Graph
-from extractors.queries import words
+from extractors.queries import module_of, words
 
 MAX_DIRECTIVES = 6
+DIRECTIVE_CHARACTERS = 600
 
 _BUILT_IN = {
     "python": {name for kind in (builtins, str, list, dict, set) for name in dir(kind)},
@@ -48,20 +51,24 @@ def contracts(context: Context, graph: Graph) -> str:
 
 def read_directives(text: str) -> list[str]:
     lines = (
-        re.sub(r"^\s*(\d+[.)]|[-*•])\s*", "", line).replace("**", "").strip()
-        for line in text.rpartition("</think>")[2].split("\n")
+        re.sub(r"^\s*(\d+[.)]|[-*•])\s*", "", line).replace("**", "").strip() for line in answer_in(text).split("\n")
     )
-    return list(dict.fromkeys(line[:400] for line in lines if re.match(r"\W*(when|if)\b.+,", line, re.I)))[
-        :MAX_DIRECTIVES
-    ]
+    rules = (shorten(line, DIRECTIVE_CHARACTERS) for line in lines if re.match(r"\W*(when|if)\b.+,", line, re.I))
+    return list(dict.fromkeys(rules))[:MAX_DIRECTIVES]
 
 
 def names_unknown_function(directive: str, graph: Graph, brief: Brief) -> bool:
     """Whether it calls something that neither the repository, nor its language, nor the task has heard of."""
+    if brief.language == "python":
+        directive = re.sub(
+            r"(\w+)(?:\.\w+)+", lambda name: name[0] * (name[1] not in sys.stdlib_module_names), directive
+        )
     called = re.findall(r"(\w+)\((?!s\))", directive)
     called += re.findall(r"\b(?:call|calling|invoke)\s+(?:the\s+)?`?(?:\w+\.)*(\w*_\w+)", directive, re.I)
     known = _BUILT_IN.get(brief.language, set()) | set(re.findall(r"\w+", " ".join([brief.prompt, *brief.symbols])))
     known |= {node.attributes.get("name", "") for node in graph.nodes}
-    # What the target's file already calls, such as `datetime.now`, exists without being in the graph.
-    known |= set(re.findall(r"(\w+)\(", brief.files.get(brief.file, b"").decode(errors="replace")))
+    # What the target's file already calls or imports, such as `datetime.now`, exists without being in the graph.
+    known |= set(re.findall(r"(\w+)\(", " ".join(lines_of(brief, brief.file))))
+    if module := module_of(graph, brief.file):
+        known |= set(re.findall(r"\w+", " ".join(module.attributes.get("import_lines", ()))))
     return not known.issuperset(called)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from engine.api import Brief, Reply, WindowExceeded, Workbench, estimate_tokens
+from extractors.lines import source_lines
 
 _TEMPLATES = Environment(
     loader=PackageLoader("conditions", "prompts"), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
@@ -20,6 +22,8 @@ class Fact:
 
     id: str
     text: str
+    is_spare: bool = field(default=False, kw_only=True)
+    """Shown only if nothing before it was dropped."""
 
 
 def one_a_line(facts: Sequence[Fact]) -> str:
@@ -32,18 +36,25 @@ class Context:
     """The most relevant first."""
     budget: int = 0
     layout: Callable[[Sequence[Fact]], str] = one_a_line
+    scope: str = ""
+    """The names in scope in the target's file. They are paid for from the budget, before any fact."""
 
     def fit(self, room: int) -> Fitted:
         """Take facts in order while they fit. One that is too large does not keep out smaller ones after it."""
-        budget, shown, used = min(self.budget, room), [], 0
-        for fact in self.facts:
+        budget, shown, used = min(self.budget, room), list[Fact](), 0
+        scope = self.scope if estimate_tokens(self.scope) <= budget else ""
+        budget -= estimate_tokens(scope)
+        for before, fact in enumerate(self.facts):
+            if fact.is_spare and len(shown) < before:
+                continue
             if used + (size := estimate_tokens(fact.text + "\n")) <= budget:
                 shown.append(fact)
                 used += size
         while shown and estimate_tokens(self.layout(shown)) > budget:
             shown.pop()
         ids = dict.fromkeys(fact.id for fact in shown)
-        return Fitted(self.layout(shown), tuple(ids), tuple(fact.id for fact in self.facts if fact.id not in ids))
+        dropped = tuple(fact.id for fact in self.facts if fact.id not in ids)
+        return Fitted(self.layout(shown), tuple(ids), dropped, scope)
 
 
 @dataclass(frozen=True)
@@ -51,6 +62,7 @@ class Fitted:
     text: str
     shown: tuple[str, ...]
     dropped: tuple[str, ...]
+    scope: str = ""
 
 
 def has_placeholder(brief: Brief) -> bool:
@@ -58,18 +70,45 @@ def has_placeholder(brief: Brief) -> bool:
     return brief.type == "completion" and brief.target_source.rstrip().endswith("raise NotImplementedError")
 
 
+def is_whole_file(brief: Brief) -> bool:
+    """Whether the statement shows all of the target's file."""
+    return " ".join(source_lines(brief.file, brief.files.get(brief.file, b""))).split() == brief.target_source.split()
+
+
+def _fenced(code: str, language: str) -> str:
+    """The fence is longer than any in the code, which would otherwise end it."""
+    fence = "`" * (max(map(len, re.findall("`{3,}", code)), default=2) + 1)
+    return f"{fence}{language}\n{code}\n{fence}"
+
+
+_TEMPLATES.filters["fenced"] = _fenced
+_TEMPLATES.globals |= {"has_placeholder": has_placeholder, "is_whole_file": is_whole_file}
+# A user's own condition may render a template without these.
+_TEMPLATES.globals |= {"scope": "", "tried": (), "absent": (), "bodies": False}
+
+
 def render(template: str, **values: object) -> str:
-    return _TEMPLATES.get_template(f"{template}.j2").render(values, has_placeholder=has_placeholder).strip()
+    return _TEMPLATES.get_template(f"{template}.j2").render(values).strip()
+
+
+def shorten(text: str, limit: int) -> str:
+    """A model's words that go back to it. Where they are cut it is told, or half a rule would pass for a whole one."""
+    return text if len(text) <= limit else f"{text[:limit]} [cut here]"
+
+
+def answer_in(reply: str) -> str:
+    """What follows the model's reasoning."""
+    return reply.rpartition("</think>")[2]
 
 
 async def ask(bench: Workbench, step: str, template: str, context: Context, **values: object) -> tuple[Reply, Fitted]:
     """Ask with the evidence that fits. Tokens are estimated, so if the model still refuses, drop more."""
-    room = bench.room() - estimate_tokens(render(template, context=" ", **values))
+    room = bench.room() - estimate_tokens(render(template, context=" ", scope=context.scope and " ", **values))
     while True:
         fitted = context.fit(room)
         try:
-            return await bench.ask(step, render(template, context=fitted.text, **values)), fitted
+            return await bench.ask(step, render(template, context=fitted.text, scope=fitted.scope, **values)), fitted
         except WindowExceeded:
-            if not fitted.shown:
+            if not (fitted.shown or fitted.scope):
                 raise
-            room = estimate_tokens(fitted.text) // 2
+            room = estimate_tokens(fitted.scope + fitted.text) // 2

@@ -47,6 +47,8 @@ class _Linker:
         self._visible: defaultdict[str, dict[str, str]] = defaultdict(dict)
         self._types: defaultdict[str, dict[str, str]] = defaultdict(dict)
         self._exported: defaultdict[str, list[str]] = defaultdict(list)
+        self._declared: dict[str, str] = {}
+        """The nodes of what is declared here and defined elsewhere, by name."""
         for unit in units:
             for includer, included, line in unit.includes:
                 self._link(self._modules[includer], self._modules[included], "imports", line=line)
@@ -61,6 +63,7 @@ class _Linker:
         id = path.removesuffix(".c").replace(".", "_").replace("/", ".").replace(">", "_")
         comments = self._comments[path]
         attributes = {"name": posixpath.basename(path), "end_line": comments.lines, "language": "c"}
+        attributes["import_lines"] = comments.includes()
         id = self._add(Node(id, "module", path, 1, attributes | comments.of_file()))
         for line, macro in comments.macros():
             self._link(id, self._add(Node(f"{id}.{macro['name']}", "macro", path, line, macro)), "defines")
@@ -91,6 +94,12 @@ class _Linker:
             own = {key: value for key, value in definition.attributes.items() if key != "members"}
             end_line = max(line, unit.origin(definition.end_line)[1])
             attributes = {"name": definition.name, "end_line": end_line, **own, **self._comments[file].above(line)}
+            if definition.type in ("struct", "union", "typedef"):
+                attributes |= self._comments[file].definition(definition.name, line, end_line)
+            elif definition.type == "enum_value":
+                attributes |= self._comments[file].beside_member(definition.name, line)
+            elif definition.type == "variable":
+                attributes |= self._comments[file].beside(end_line)
             known = self._add(Node(id, definition.type, file, line, attributes))
             self._definitions[known] = (unit, definition)
             self._link(self._modules[file], known, "defines")
@@ -120,16 +129,29 @@ class _Linker:
         for definition in unit.definitions:
             is_type = definition.type in _TYPES
             id = self._types[unit.path][definition.name] if is_type else self._find(unit, definition.name)
-            if id and definition.type == "prototype":
-                file, line = unit.origin(definition.line)
-                self._link(self._modules[file], id, "declares", line=line)
-                if doc := self._comments[file].above(line).get("doc"):
-                    self.nodes[id] = replace(self.nodes[id], attributes={"doc": doc, **self.nodes[id].attributes})
+            if definition.type == "prototype":
+                id = self._declare(unit, definition, id)
             for member in definition.attributes.get("members", ()):
                 self._link(id, self._find(unit, member), "has_enum_value")
             for name in definition.types:
                 if (used := self._types[unit.path].get(name, id)) != id:
                     self._link(id, used, "depends_on")
+
+    def _declare(self, unit: Unit, prototype: Definition, id: str) -> str:
+        """Give the definition what the prototype's comments say. With no definition, the prototype is the node."""
+        file, line = unit.origin(prototype.line)
+        end_line, comments = max(line, unit.origin(prototype.end_line)[1]), self._comments[file]
+        if not (id := id or self._declared.get(prototype.name, "")):
+            attributes = {"name": prototype.name, "end_line": end_line, **prototype.attributes}
+            id = self._add(Node(f"{self._modules[file]}.{prototype.name}", "declaration", file, line, attributes))
+            self._declared[prototype.name] = id
+        self._link(self._modules[file], id, "declares", line=line)
+        own, said = self.nodes[id].attributes, comments.above(line) | comments.beside(end_line)
+        said.pop("first_line", None)
+        if "doc" in said and own.get("doc", said["doc"]) != said["doc"]:
+            said["comment"] = said["doc"]
+        self.nodes[id] = replace(self.nodes[id], attributes={**said, **own})
+        return id
 
     def _link_code(self) -> None:
         functions, initialisers = {}, {}
@@ -153,13 +175,15 @@ class _Linker:
     def _link_uses(self, id: str, steps: Sequence[Step]) -> None:
         unit = self._definitions[id][0]
         for step in sorted(steps, key=lambda step: step.is_indirect):
+            via = {"via": "pointer"} if step.is_indirect else {}
             for callee in step.callees:
-                self._link(id, callee, "calls", line=step.line, **({"via": "pointer"} if step.is_indirect else {}))
+                self._link(id, self._declared.get(callee, callee), "calls", line=step.line, **via)
             for owner in owners(step.target) if step.target else ():
-                if owner[0] == "global" and owner[1] != id:
-                    self._link(id, owner[1], "manages_state", line=step.line)
+                if owner[0] == "global" and (name := str(owner[1])) != id:
+                    self._link(id, self._declared.get(name, name), "manages_state", line=step.line)
             for part in (part for expr in step.expressions() for part in parts(expr)):
                 used = self._find(unit, part[2]) if part[0] == "int" else part[1] if part[0] in _LINKED else id
+                used = self._declared.get(used, used)
                 if used != id and (id, used, "calls") not in self.edges:
                     self._link(id, used, "depends_on", line=step.line)
 

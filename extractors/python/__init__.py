@@ -11,6 +11,7 @@ from extractors.conventions.custom import UserConvention
 from extractors.conventions.model import attach
 from extractors.graph import Graph
 from extractors.python import ir
+from extractors.python.comments import commented
 from extractors.python.inference.modules import Modules
 from extractors.python.inference.solver import Solver
 from extractors.python.layout import Layout, package_at_root
@@ -59,6 +60,8 @@ def _build(files: Mapping[str, bytes], layout: Layout, declared: Sequence[UserCo
     solver = Solver(Modules(layout, units), units)
     linker = Linker(units, solver)
     product = [unit for unit in units if not unit.is_test]
+    for unit in product:
+        linker.nodes |= {node.id: node for node in commented(unit, files[unit.path], linker.nodes)}
     found = [
         *error_contracts(product, linker),
         *access_patterns(product, solver, linker),

@@ -271,6 +271,14 @@ class Imported(NamedTuple):
     type_checking: bool
 
 
+class Place(NamedTuple):
+    """Where a statement stands, which is what finding its comments takes."""
+
+    line: int
+    end_line: int
+    end_column: int
+
+
 class Guard(NamedTuple):
     """One way in which a function refuses: a conditional `raise`, or an empty-handed `return`."""
 
@@ -307,6 +315,12 @@ class Unit:
     exported: tuple[str, ...] | None = None
     stars: list[Import] = field(default_factory=list)
     imports: list[Imported] = field(default_factory=list)
+    import_lines: list[str] = field(default_factory=list)
+    """The import statements of the module's own scope."""
+    assignments: dict[str, Place] = field(default_factory=dict)
+    """By the id of the variable that each defines."""
+    field_assignments: dict[str, dict[str, Place]] = field(default_factory=dict)
+    """The first assignment to each `self.name`, by the id of the class and the name."""
     uses: dict[Use, int] = field(default_factory=dict)
     classes: list[Class] = field(default_factory=list)
     functions: list[Function] = field(default_factory=list)

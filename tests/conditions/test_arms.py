@@ -176,8 +176,9 @@ def test_source_shows_the_target_file_and_then_its_imports():
 
 @pytest.mark.parametrize("arm", WITH_CONTEXT, ids=repr)
 def test_context_keeps_to_the_budget_and_records_what_it_dropped(arm):
-    evidence = run(dataclasses.replace(arm, context_tokens=500))[0].evidence
-    assert 350 < estimate_tokens(evidence.context) <= 500
+    attempt, prompts = run(dataclasses.replace(arm, context_tokens=500))
+    evidence, scope = attempt.evidence, re.search(r"(?s)in that file\n\n(.*?)\n\n# ", prompts["write"])[1]
+    assert 350 < estimate_tokens(scope + evidence.context) <= 500
     assert evidence.dropped and not set(evidence.dropped) & set(evidence.shown)
 
 
@@ -221,7 +222,7 @@ def test_convention_filter_changes_what_is_sent():
 
 def test_contract_context_changes_what_is_sent():
     on, off = (run(MultiAgent(contract_context=switch))[1]["direct"] for switch in (True, False))
-    assert re.search(r"raises an exception, as \S*payments", on) and "raises an exception" not in off
+    assert re.search(r"raises an exception, as .*payments", on) and "raises an exception" not in off
 
 
 def test_directive_that_names_an_unknown_function_is_removed():

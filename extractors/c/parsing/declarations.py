@@ -68,7 +68,7 @@ def _definitions(cursor: Any, reader: BodyReader, source: bytes) -> Iterator[Def
     named = Definition("", cursor.spelling, cursor.extent.start.line, cursor.extent.end.line, types=reader.types)
     is_static = kind in ("FUNCTION_DECL", "VAR_DECL") and cursor.linkage.name == "INTERNAL"
     if kind == "FUNCTION_DECL" and not cursor.is_definition():
-        yield replace(named, type="prototype")
+        yield replace(named, type="prototype", attributes={"signature": _signature(cursor, source)})
     elif kind == "FUNCTION_DECL":
         compound = next(child for child in cursor.get_children() if child.kind.name == "COMPOUND_STMT")
         body = reader.block(compound.get_children(), compound.extent.start.line)
@@ -83,15 +83,19 @@ def _definitions(cursor: Any, reader: BodyReader, source: bytes) -> Iterator[Def
                 attributes["value"] = _source_of(cursor, source).partition("=")[2].strip()
             shape = shape_of(cursor.type)
             yield replace(named, type="variable", attributes=attributes, body=initialisation, shape=shape)
+        else:
+            yield replace(named, type="prototype", attributes={"annotation": _type_name(cursor.type)})
     elif kind == "TYPEDEF_DECL":
         yield replace(named, type="typedef", attributes={"annotation": _type_name(cursor.underlying_typedef_type)})
     elif kind in _RECORDS and cursor.is_definition() and cursor.spelling.isidentifier():
         fields = [f"{one.spelling}: {_type_name(one.type)}" for one in cursor.type.get_fields()]
-        yield replace(named, type=_RECORDS[kind], attributes={"fields": [_nameless(field) for field in fields]})
+        attributes = {"spelling": _type_name(cursor.type), "fields": [_nameless(field) for field in fields]}
+        yield replace(named, type=_RECORDS[kind], attributes=attributes)
     elif kind == "ENUM_DECL" and cursor.is_definition():
         members = [one for one in cursor.get_children() if one.kind.name == "ENUM_CONSTANT_DECL"]
         if cursor.spelling.isidentifier():
-            yield replace(named, type="enum", attributes={"members": [one.spelling for one in members]})
+            attributes = {"spelling": _type_name(cursor.type), "members": [one.spelling for one in members]}
+            yield replace(named, type="enum", attributes=attributes)
         for one in members:
             line = one.location.line
             yield Definition("enum_value", one.spelling, line, line, {"value": str(one.enum_value)})

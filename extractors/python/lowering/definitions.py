@@ -27,7 +27,7 @@ INERT_DECORATORS = frozenset({"abstractmethod", "classmethod", "final", "overrid
 def lower_module(tree: ast.Module, path: str, module: str, submodules: frozenset[str], lines: int) -> ir.Unit:
     unit = ir.Unit(path, module, is_test_file(path), bodies=[ir.Body(module)])
     attributes = {"name": module.rpartition(".")[2], "end_line": max(lines, 1), **outline.doc_of(tree)}
-    unit.nodes[module] = Node(module, "module", path, 1, attributes)
+    unit.nodes[module] = Node(module, "module", path, 1, attributes | {"import_lines": unit.import_lines})
     file = File(unit, submodules)
     scope = Scope(file, "module", module, unit.bodies[0], names=unit.names)
     Definitions(scope).block(tree.body)

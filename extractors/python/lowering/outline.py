@@ -1,4 +1,4 @@
-"""How a definition is described on its node: signature, first paragraph, short source text."""
+"""How a definition is described on its node: signature, docstring, short source text."""
 
 from __future__ import annotations
 
@@ -74,9 +74,29 @@ def is_stub(node: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
 
 
 def doc_of(node: ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef) -> dict[str, str]:
+    """The first paragraph as `doc`, and the others as `details`."""
     text = (ast.get_docstring(node, clean=False) or "").strip()
-    paragraph = " ".join(re.split(r"\n\s*\n", text, maxsplit=1)[0].split())
-    return {"doc": shorten(paragraph, MAX_DOC)} if paragraph else {}
+    parts = (" ".join(part.split()) for part in re.split(r"\n\s*\n", text, maxsplit=1))
+    return {key: shorten(part, MAX_DOC) for key, part in zip(("doc", "details"), parts, strict=False) if part}
+
+
+def value_of(name: str, statement: ast.Assign | ast.AnnAssign, value: ast.expr) -> str:
+    """What an assignment gives this name, which in `low, high = bounds()` is only a part of its value."""
+    for target in statement.targets if isinstance(statement, ast.Assign) else [statement.target]:
+        if isinstance(target, ast.Name) and target.id == name:
+            return source_text(value, MAX_VALUE)
+        names = [getattr(part, "id", "") for part in getattr(target, "elts", ())]
+        if name in names and all(names):
+            if isinstance(value, ast.Tuple) and len(value.elts) == len(names):
+                return source_text(value.elts[names.index(name)], MAX_VALUE)
+            return source_text(ast.Subscript(value, ast.Constant(names.index(name)), ast.Load()), MAX_VALUE)
+    return "..."
+
+
+def import_line(node: ast.Import | ast.ImportFrom) -> str:
+    names = ", ".join(f"{alias.name} as {alias.asname}" if alias.asname else alias.name for alias in node.names)
+    origin = f"from {'.' * node.level}{node.module or ''} " if isinstance(node, ast.ImportFrom) else ""
+    return f"{origin}import {names}"
 
 
 def describe(node: ast.ClassDef | AnyFunction, name: str) -> dict[str, Any]:
@@ -89,6 +109,8 @@ def describe(node: ast.ClassDef | AnyFunction, name: str) -> dict[str, Any]:
         attributes["decorators"] = [source_text(decorator, 80) for decorator in node.decorator_list]
     if isinstance(node, ast.AsyncFunctionDef):
         attributes["async"] = True
+    if isinstance(node, ast.ClassDef) and node.keywords:
+        attributes["class_keywords"] = [source_text(keyword) for keyword in node.keywords]
     return attributes | doc_of(node)
 
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
 
 from extractors.graph import Node
 from extractors.python import ir
@@ -11,7 +13,15 @@ from extractors.python.ir import Ref
 from extractors.python.lowering.annotations import is_plain_type, lower_alias, lower_annotation
 from extractors.python.lowering.expressions import OPERATORS, Expressions, literal_key
 from extractors.python.lowering.guards import is_dict
-from extractors.python.lowering.outline import MAX_VALUE, last_name, source_text, statements_in
+from extractors.python.lowering.outline import (
+    MAX_DOC,
+    import_line,
+    last_name,
+    shorten,
+    source_text,
+    statements_in,
+    value_of,
+)
 from extractors.python.lowering.scopes import Bindings, Scope
 
 
@@ -31,6 +41,20 @@ class Statements(Expressions):
             if not isinstance(statement, ast.Expr | ast.Return | ast.Assign):
                 self.just_stored.clear()
             self.lower(statement)
+        if self.scope.kind != "function":
+            for statement, following in pairwise(statements):
+                if isinstance(following, ast.Expr):
+                    self.document(statement, following.value)
+
+    def document(self, statement: ast.stmt, following: ast.expr) -> None:
+        """A string that follows an assignment serves as its comment."""
+        match statement, following:
+            case ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name)), ast.Constant(str(text)):
+                nodes = self.scope.file.unit.nodes
+                if (node := nodes.get(self.scope.child_id(name))) and node.type == "variable":
+                    nodes[node.id] = replace(
+                        node, attributes={**node.attributes, "comment": shorten(" ".join(text.split()), MAX_DOC)}
+                    )
 
     def branch(self, start: Bindings, statements: Sequence[ast.stmt]) -> list[Bindings]:
         """Lower a block that may not run. Returns the bindings at its end, if that is reached."""
@@ -87,10 +111,12 @@ class Statements(Expressions):
         if home.kind != "function" and (statement := self.assignment):
             attributes: dict[str, object] = {"name": name, "end_line": statement.end_lineno}
             if statement.value:
-                attributes["value"] = source_text(statement.value, MAX_VALUE)
+                attributes["value"] = value_of(name, statement, statement.value)
             if isinstance(statement, ast.AnnAssign):
                 attributes["annotation"] = source_text(statement.annotation)
             variable = home.child_id(name)
+            if variable not in home.file.unit.nodes:
+                home.file.unit.assignments[variable] = _place(statement)
             home.define(Node(variable, "variable", home.file.unit.path, line, attributes), replace=False)
             value = self.emit(ir.Slot(value, variable))
             if is_dict(statement.value):
@@ -105,6 +131,8 @@ class Statements(Expressions):
             annotation = source_text(statement.annotation) if isinstance(statement, ast.AnnAssign) else ""
             fields, name = home.owner.fields, self.mangle(name)
             fields[name] = fields.get(name) or annotation
+            if statement:
+                home.file.unit.field_assignments.setdefault(home.id, {}).setdefault(name, _place(statement))
             if statement and is_dict(statement.value):
                 home.dicts.add(f"self.{name}")
 
@@ -201,7 +229,13 @@ class Statements(Expressions):
         package = parts[:-level] if level <= len(parts) else ["<outside>"]
         return self.scope.emit(ir.Import(".".join(filter(None, [*package, name])), None))
 
+    def note_import(self, node: ast.Import | ast.ImportFrom) -> None:
+        if self.scope.kind == "module":
+            note = "  # only under TYPE_CHECKING" * self.type_checking
+            self.scope.file.unit.import_lines.append(import_line(node) + note)
+
     def visit_Import(self, node: ast.Import) -> None:
+        self.note_import(node)
         for alias in node.names:
             module, top = self.import_module(alias.name), alias.name.partition(".")[0]
             self.scope.file.unit.imports.append(
@@ -211,6 +245,7 @@ class Statements(Expressions):
             self.scope.bind(alias.asname or top, (bound,))
 
     def visit_ImportFrom(self, node: ast.ImportFrom) -> None:
+        self.note_import(node)
         module, unit = self.import_module(node.module or "", node.level), self.scope.file.unit
         for alias in node.names:
             unit.imports.append(ir.Imported(self.scope.body.owner, module, alias.name, node.lineno, self.type_checking))
@@ -360,6 +395,10 @@ class Statements(Expressions):
                 self.lower(constant)
         for part, matched in parts:
             self.match(part, matched)
+
+
+def _place(statement: ast.stmt) -> ir.Place:
+    return ir.Place(statement.lineno, statement.end_lineno or statement.lineno, statement.end_col_offset or 0)
 
 
 def _strings(node: ast.expr | None) -> tuple[str, ...] | None:
