@@ -43,6 +43,7 @@ install-dev: .venv/installed-dev
 	@$(PYTHON) -c 'import sys; sys.exit("Graphlift needs Python 3.11 or later: make PYTHON=..." * (sys.version_info < (3, 11)) or 0)'
 	@echo "Installing Graphlift into .venv. This downloads its Python packages, which take 1.1 GB on disk."
 	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@scripts/lend-socks $(PYTHON) $(BIN)/python
 	@$(INSTALL) '.[embedded]'
 	@touch $@
 

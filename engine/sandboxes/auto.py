@@ -20,6 +20,10 @@ class Auto(Docker):
             answers = True
             return super().prepare(toolchain)
         except InfrastructureError as no_docker:
+            if toolchain.image:
+                raise InfrastructureError(
+                    f"a task needs its own Docker image, {toolchain.image}, and {no_docker}"
+                ) from None
             if self.image or (answers and self.base_image):
                 raise InfrastructureError(f"the image that was named is for Docker, and {no_docker}") from None
             reason = str(no_docker).splitlines()[0]

@@ -51,15 +51,27 @@ class Backend(ABC):
 
     async def open(self, toolchain: Toolchain, machine: Machine) -> ReadySandbox:
         """Prepare a sandbox and prove that it runs, by asking it what it holds."""
-        sandbox = ReadySandbox(await asyncio.to_thread(self.prepare, toolchain), machine)
+        launcher = await asyncio.to_thread(self.prepare, toolchain)
+        if not launcher.task_image:  # A user's own kind may not know of images.
+            refuse_image(toolchain, launcher.kind)
+        sandbox = ReadySandbox(launcher, machine)
         ending = await sandbox.run(Execution(("python", "-c", _VERSIONS), limits=Limits(test_seconds=60)))
         if ending.status != 0:
-            raise InfrastructureError(f"Python does not run in {sandbox.launcher.kind}: {ending.output}")
-        sandbox.identity = {**json.loads(ending.report), "sandbox": sandbox.launcher.kind}
+            raise InfrastructureError(f"Python does not run in {launcher.kind}: {ending.output}")
+        image = {"task image": launcher.task_image} if launcher.task_image else {}
+        sandbox.identity = {**json.loads(ending.report), "sandbox": launcher.kind, **image}
         if missing := [name for name in toolchain.packages if name not in sandbox.identity]:
             raise InputError(f"the sandbox's python3 lacks {', '.join(missing)}; add it to sandbox.image")
         sandbox.identity = {**sandbox.identity, **{name: await _version(sandbox, name) for name in toolchain.compilers}}
         return sandbox
+
+
+def refuse_image(toolchain: Toolchain, kind: str) -> None:
+    if toolchain.image:
+        raise InputError(
+            f"a task needs its own Docker image, {toolchain.image}, which the {kind} sandbox cannot run; "
+            "use sandbox=docker"
+        )
 
 
 async def _version(sandbox: ReadySandbox, compiler: str) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import secrets
+import shlex
 import shutil
 import subprocess
 import sys
@@ -12,7 +13,7 @@ from pathlib import Path
 
 from engine.api import InfrastructureError, Toolchain
 from engine.reading import MB
-from engine.sandboxes.base import Backend
+from engine.sandboxes.base import Backend, refuse_image
 from engine.sandboxes.launching import SUPERVISOR, Launcher, Line, Shape
 from engine.sandboxes.packages import package_folders
 from engine.sandboxes.process import ProcessLine
@@ -22,15 +23,40 @@ _SYSTEM = (
     "/bin", "/lib", "/lib64", "/usr/bin", "/usr/lib", "/usr/lib64", "/usr/libexec", "/usr/include",
     "/usr/share/zoneinfo", "/etc/alternatives", "/etc/ld.so.cache",
 )  # fmt: skip
+_STOPPED_BY_APPARMOR = ("Failed RTM_NEWADDR", "setting up uid map: Permission denied")
 
 
 @dataclass(kw_only=True)
 class Bubblewrap(Backend):
     def prepare(self, toolchain: Toolchain) -> Launcher:
+        refuse_image(toolchain, BubblewrapLauncher.kind)
         if not (program := shutil.which("bwrap")):
             raise InfrastructureError("Bubblewrap is not installed; on Debian: sudo apt-get install bubblewrap")
         flags = subprocess.run([program, "--help"], capture_output=True, text=True, check=False).stdout
+        _check_starts(program, BubblewrapLauncher(program, flags, []))
         return BubblewrapLauncher(program, flags, package_folders(toolchain))
+
+
+def _check_starts(program: str, launcher: BubblewrapLauncher) -> None:
+    command = [*launcher.command, *launcher.mounts, str(launcher.python), "-V"]
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", check=False)
+    reason = done.stderr.strip()[-600:] or f"exit status {done.returncode}"
+    if any(sign in reason for sign in _STOPPED_BY_APPARMOR):
+        raise InfrastructureError(
+            f"Bubblewrap may not set up its namespaces ({reason}).\n"
+            "Since 24.04, Ubuntu's AppArmor lets a program do so only if a profile allows it. "
+            "This allows Bubblewrap, for all users:\n"
+            f"  {_allowing(Path(program).resolve())}"
+        )
+    if done.returncode:
+        raise InfrastructureError(f"Bubblewrap does not start: {reason}")
+
+
+def _allowing(program: Path) -> str:
+    """A shell command. `scripts/ensure-sandbox` finds it in the message, and offers to run it."""
+    profile = f'abi <abi/4.0>, profile graphlift-bwrap "{program}" flags=(unconfined) {{ userns, }}'
+    file = "/etc/apparmor.d/graphlift-bwrap"
+    return f"echo {shlex.quote(profile)} | sudo tee {file} && sudo apparmor_parser -r {file}"
 
 
 class BubblewrapLauncher(Launcher):

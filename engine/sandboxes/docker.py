@@ -9,11 +9,12 @@ import socket
 import sys
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import urlsplit
 
 from engine.api import InfrastructureError, Toolchain
 from engine.reading import MB
 from engine.sandboxes.base import Backend
-from engine.sandboxes.docker_images import build_image
+from engine.sandboxes.docker_images import Image, build_image
 from engine.sandboxes.launching import POLL_SECONDS, SUPERVISOR, Launcher, Line, Shape
 
 OWNER_LABEL = "graphlift.owner"
@@ -34,7 +35,7 @@ class Docker(Backend):
         base = self.base_image or f"python:{sys.version_info.major}.{sys.version_info.minor}-slim"
         try:
             _remove_orphans(client)
-            return _Launcher(client.api, *build_image(client, toolchain, self.image, base))
+            return _Launcher(client.api, build_image(client, toolchain, self.image, base))
         except (DockerException, OSError) as error:
             raise InfrastructureError(f"Docker failed: {error}") from error
 
@@ -43,12 +44,22 @@ def connect() -> Any:
     import docker
 
     try:
-        with contextlib.closing(docker.from_env(timeout=5)) as probe:
-            probe.ping()
-        return docker.from_env(timeout=120, max_pool_size=64)
-    except (docker.errors.DockerException, OSError) as error:
+        # Unless it is given a version, a new client asks for one at once, through any proxy.
+        with contextlib.closing(_client(timeout=5, version=docker.constants.MINIMUM_DOCKER_API_VERSION)) as probe:
+            version = probe.version(api_version=False)["ApiVersion"]
+        return _client(timeout=120, max_pool_size=64, version=version)
+    except (docker.errors.DockerException, OSError, KeyError, ValueError) as error:
         where = os.environ.get("DOCKER_HOST", "its default socket")
         raise InfrastructureError(f"no Docker engine answers at {where}") from error
+
+
+def _client(**options: object) -> Any:
+    """Like the `docker` command, it reaches an engine on this machine without a proxy."""
+    import docker
+
+    client = docker.from_env(**options)
+    client.api.trust_env = urlsplit(client.api.base_url).hostname not in ("localhost", "127.0.0.1", "::1")
+    return client
 
 
 def _remove_orphans(client: Any) -> None:
@@ -71,8 +82,8 @@ def _alive(pid: int) -> bool:
 class _Launcher(Launcher):
     kind = "docker"
 
-    def __init__(self, api: Any, image: str, python_path: list[str]) -> None:
-        self.api, self.image, self.python_path = api, image, python_path
+    def __init__(self, api: Any, image: Image) -> None:
+        self.api, self.image, self.python_path, self.task_image = api, image.id, image.python_path, image.task_image
 
     def launch(self, shape: Shape) -> Line:
         return _Line(self.api, self.create(shape))

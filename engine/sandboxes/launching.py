@@ -75,6 +75,8 @@ class Launcher(ABC):
 
     kind: str
     python_path: Sequence[str] = ()
+    task_image = ""
+    """The id of the task's own image, if the supervisors run on one."""
 
     @property
     def environment(self) -> dict[str, str]:

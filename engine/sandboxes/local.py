@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from engine.api import Toolchain
-from engine.sandboxes.base import Backend
+from engine.sandboxes.base import Backend, refuse_image
 from engine.sandboxes.launching import SUPERVISOR, Launcher, Line, Shape
 from engine.sandboxes.packages import package_folders
 from engine.sandboxes.process import ProcessLine
@@ -17,6 +17,7 @@ from engine.sandboxes.process import ProcessLine
 @dataclass(kw_only=True)
 class Local(Backend):
     def prepare(self, toolchain: Toolchain) -> Launcher:
+        refuse_image(toolchain, _Launcher.kind)
         return _Launcher(toolchain)
 
 

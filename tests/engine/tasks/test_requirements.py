@@ -47,3 +47,14 @@ def test_requirements_are_installed_once(cli, tiny, wheels, sandbox, request):
 
 def test_requirement_that_cannot_be_had_is_named(cli, tiny, wheels):
     assert "rounding>=1" in cli("validate", f"task.path={tiny}", status=2).err.partition("pip cannot install")[2]
+
+
+def test_pip_turns_to_a_socks_proxy(cli, tiny, wheels, monkeypatch, closed_port):
+    for name in ("PIP_NO_INDEX", "no_proxy", "NO_PROXY", "http_proxy", "HTTP_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("all_proxy", f"socks5://127.0.0.1:{closed_port}")
+    monkeypatch.setenv("PIP_INDEX_URL", f"http://127.0.0.1:{closed_port}/simple")
+    monkeypatch.setenv("PIP_EXTRA_INDEX_URL", f"http://127.0.0.1:{closed_port}/simple")
+    monkeypatch.setenv("PIP_RETRIES", "1")
+    said = cli("validate", f"task.path={tiny}", "sandbox=bubblewrap", status=2).err
+    assert "SOCKSConnection" in said
