@@ -54,7 +54,7 @@ def read_results(path: Path, column: str = "score") -> tuple[list[Lane], list[st
         for given, used in known.items()
         if given != used
     ]
-    doubts = [*_status_notes(rows, metric, unscored), *_solved_notes(scored, unreadable)]
+    doubts = [*_status_notes(rows, metric, unscored), *_error_notes(scored), *_solved_notes(scored, unreadable)]
     return _lanes(results, metric), [*doubts, *_oddities(results, metric), *notes]
 
 
@@ -160,6 +160,16 @@ def _status_notes(rows: Sequence[Row], metric: Metric, unscored: Collection[str]
         yield (
             f"Counted as scored, though the status does not say whose result it is: {listed(doubtful, 10)}. "
             "Where a server or the harness failed, change the status to 'error'."
+        )
+
+
+def _error_notes(scored: Sequence[Row]) -> Iterator[str]:
+    """A column `error` may hold a failed test's message as well as a server's, so it decides nothing."""
+    cells = ((row, row.cells.get("error", "")) for row in scored if not _status(row))
+    if some := [row for row, cell in cells if not is_empty(cell) and truth(cell) is not False]:
+        yield (
+            f"Counted as scored, though the column error is filled in: {_lines(some)}. "
+            "Where a server or the harness failed, leave the score empty."
         )
 
 

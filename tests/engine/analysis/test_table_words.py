@@ -47,6 +47,12 @@ def test_statuses_that_are_all_unknown_count_with_a_note_but_for_errors(read):
     assert "'bestanden' (1 row), 'durchgefallen' (1 row)" in notes
 
 
+def test_score_beside_an_error_counts_with_a_note(read):
+    arm, notes = read("error", "90;", "60;FALSE", "0;RateLimitError: 429")
+    assert arm.estimate.mean == 50
+    assert "the column error is filled in: line 4." in notes
+
+
 @pytest.mark.parametrize(
     "words",
     ["WAHR FALSCH", "Vrai Faux", "VERDADERO FALSO", "WAAR ONWAAR", "TOSI EPÄTOSI", "PRAWDA FAŁSZ", "ИСТИНА ЛОЖЬ",
