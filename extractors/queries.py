@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 from extractors.graph import Graph, Node
 from extractors.vocabulary import words
 
-__all__ = ["module_of", "neighbours", "nodes_in", "search", "words"]
+__all__ = ["lineage", "module_of", "neighbours", "nodes_in", "search", "words"]
 
 NAME_WEIGHT = 3
 TEST_DISCOUNT = 0.5
@@ -32,6 +32,14 @@ def neighbours(graph: Graph, node_id: str) -> list[Node]:
     """The nodes one edge away: first those that it points to, then those that point to it."""
     ids = [edge.target for edge in graph.outgoing(node_id)] + [edge.source for edge in graph.incoming(node_id)]
     return [graph[other] for other in dict.fromkeys(ids) if other != node_id]
+
+
+def lineage(graph: Graph, node_id: str) -> list[Node]:
+    """A class, then the project's classes that it inherits from, the nearest first."""
+    ids = [node_id]
+    for id in ids:
+        ids += [edge.target for edge in graph.outgoing(id, "inherits") if edge.target not in ids]
+    return [graph[id] for id in ids]
 
 
 def module_of(graph: Graph, file: str) -> Node | None:

@@ -55,17 +55,16 @@ class Walk:
         self._listed = cache(lambda owner: set(nodes.listed_members(graph, owner)))
 
     def seed(self) -> None:
-        """Start from the target's module and what it imports. What the task names or the target touches is in front."""
+        """Start from the target's module and what it uses. What the task names or the target touches is in front."""
         graph, brief = self.graph, self.brief
         own = nodes_in(graph, brief.file)
         for node in self._shown(own):
             self._visit(node, _CONVENTION if node.type == "convention" else _IN_TARGET_MODULE)
+        imported, used = nodes.imported(graph, brief), nodes.used_by_target(graph, brief)
+        for node in self._shown([*imported, *used]):
+            self._visit(node, _IMPORTED * (node.file != brief.file))
         near = [one for node in own if nodes.is_target(node, graph, brief) for one in neighbours(graph, node.id)]
-        classes = {symbol.rpartition(".")[0] for symbol in brief.symbols}  # Also of a method that is yet to be written.
-        near += [node for node in own if node.type != "module" and nodes.name_in_file(node, graph) in classes]
-        imported = nodes.imported(graph, brief)
-        for node in self._shown(imported):
-            self._visit(node, _IMPORTED)
+        near += used
         if brief.language == "c":  # No edge leads to a macro.
             near += nodes.named_in(brief.target_source, [*own, *imported])
         for node in self._shown(near):

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from engine.api import Brief
 from extractors.graph import Graph, Node
 from extractors.python.layout import is_test_file
-from extractors.queries import module_of
+from extractors.queries import lineage, module_of, nodes_in
 
 MEMBER_CHARACTERS = 1200
 """How much of its members a class or an enum lists. With more, it would fit no budget and hide them all."""
@@ -43,7 +43,7 @@ def contents(graph: Graph, module: Node) -> list[Node]:
 
 
 def imported(graph: Graph, brief: Brief) -> list[Node]:
-    """What the target's file takes from others: all that its headers have, or what its imports and the target name."""
+    """What the target's file takes from others: all that its headers have, or what its imports name."""
     if not (module := module_of(graph, brief.file)):
         return []
     if brief.language == "c":
@@ -52,8 +52,17 @@ def imported(graph: Graph, brief: Brief) -> list[Node]:
     # A package's `__init__` passes on what it imports.
     packages = [file.id for file in files if file.file.endswith("__init__.py")]
     files += [graph[edge.target] for id in packages for edge in graph.outgoing(id, "imports")]
-    code = " ".join([*module.attributes.get("import_lines", ()), *re.findall(r"\.\w+", brief.target_source)])
+    code = " ".join(module.attributes.get("import_lines", ()))
     return named_in(code, (node for file in files if file != module for node in contents(graph, file)))
+
+
+def used_by_target(graph: Graph, brief: Brief) -> list[Node]:
+    """What the target names, in any file, and its class with its bases: also of a method that is yet to be written."""
+    own, classes = nodes_in(graph, brief.file), {symbol.rpartition(".")[0] for symbol in brief.symbols}
+    edges = [edge for node in own if is_target(node, graph, brief) for edge in graph.outgoing(node.id)]
+    linked = (graph[edge.target] for edge in edges if edge.attributes.get("via") != "override")
+    owners = (node for node in own if node.type != "module" and name_in_file(node, graph) in classes)
+    return [*named_in(brief.target_source, linked), *(one for owner in owners for one in lineage(graph, owner.id))]
 
 
 def named_in(code: str, found: Iterable[Node]) -> list[Node]:

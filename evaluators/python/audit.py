@@ -12,6 +12,7 @@ from evaluators.definitions import definition_recall
 from evaluators.python import names
 from evaluators.python.source import Source, decode, statements
 from extractors.graph import Graph, Node
+from extractors.queries import lineage
 
 _SYMBOLS = ("class", "function", "method", "variable", "enum_value", "exception")
 # `x.get` is far more often a dictionary's than the repository's.
@@ -72,9 +73,14 @@ def definitions_needed(
     paths: set[tuple[str, ...]] = {(name,) for node in written for name in names.used(node)}
     paths |= {(name,) for name, _ in _imports(local)}
     owner = next((symbol.rpartition(".")[0] for symbol in task.symbols if "." in symbol), "self")
+    owner_id = f"{modules.get(task.file)}.{owner}"
+    classes = lineage(graph, owner_id) if owner_id in graph else []
     for part in _attributes(written):
         path = tuple(re.sub(r"^(self|cls)\.", f"{owner}.", _dotted(part)).split("."))
-        if part.attr not in _BUILT_IN or path[0] in imported:
+        if classes and path[:-1] == (owner,):  # A namesake in an unrelated class will not do.
+            members = [f"{one.id}.{part.attr}" for one in classes if f"{one.id}.{part.attr}" in graph]
+            paths.update(tuple(id.split(".")) for id in members[:1])
+        elif part.attr not in _BUILT_IN or path[0] in imported:
             paths.add(path)
     targets = {f"{modules.get(task.file)}.{symbol}" for symbol in task.symbols}
     return {tuple(found) for found in map(meanings, paths) if found and targets.isdisjoint(one.id for one in found)}

@@ -314,6 +314,16 @@ def test_walk_starts_with_the_definitions_that_the_file_imports(source):
     assert set(project.evidence.shown) == {"m", "m.f", "post.office.stamp"}
 
 
+def test_inherited_method_is_shown_and_no_namesake_counts_for_it():
+    source = "import kinds\nclass Own(kinds.Near):\n    def f(self):\n        return self.inner()\n"
+    kinds = "class Base:\n    def inner(self, base=1): ...\nclass Near(Base): ...\n"
+    others = "import m\nclass Other(m.Own):\n    def inner(self): ...\n"
+    project = Project.of({"m.py": source, "kinds.py": kinds, "others.py": others}, "Own.f")
+    prompt = project.run(KnowledgeGraph(max_steps=0))["write"]
+    assert set(project.evidence.shown) == {"m", "m.Own", "m.Own.f", "kinds.Near", "kinds.Base", "kinds.Base.inner"}
+    assert [project.audit(text)["definition_recall"] for text in (prompt, others)] == [1, 0]
+
+
 def test_navigation_can_answer_that_the_graph_does_not_have_it(shop):
     questions = "1. What is the tariff?\n2. How is a letter sent?"
     prompts = shop.run(KnowledgeGraph(), decompose=questions, navigate_1="MORE: postage", navigate_2="**ABSENT**")
