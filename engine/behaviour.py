@@ -25,8 +25,6 @@ class Step:
     """What an arm must do, or its condition or adapter import, to depend on this step: all of these."""
     changes: tuple[str, ...] = ()
     """The sentence of version 2, of version 3, and so on."""
-    in_transcript: bool = True
-    """Whether a trial's stored prompts show if a change touched it."""
 
     @property
     def version(self) -> int:
@@ -37,7 +35,7 @@ STEPS = {
     # The brief, each call's seed and limit, and the estimate of tokens.
     "task brief": Step("prompts", ()),
     # What the clients send for a prompt.
-    "model requests": Step("prompts", (CHAT,), in_transcript=False),
+    "model requests": Step("prompts", (CHAT,)),
     "shared prompts": Step(
         "prompts",
         (CHAT, "conditions.steps.prompting"),
@@ -98,6 +96,10 @@ def at(versions: Versions, *stages: Stage) -> dict[str, int]:
 def changed(then: Versions, now: Versions) -> list[str]:
     """The steps of `now` that were at another version."""
     return [name for name, version in now.items() if then.get(name, 1) != version]
+
+
+def latest(all_versions: Iterable[Versions]) -> dict[str, int]:
+    return dict(sorted({item for versions in all_versions for item in versions.items()}))
 
 
 def in_words(pairs: Iterable[tuple[Versions, Versions]]) -> list[str]:

@@ -1,9 +1,15 @@
-"""Text that is safe to print."""
+"""What Graphlift says along the way, and text that is safe to print."""
 
 from __future__ import annotations
 
+import logging
 import re
 import sys
+
+log = logging.getLogger("graphlift")
+"""The command line prints all of it. A script sees the warnings, and may ask for the rest."""
+PLAINLY = {"prefix": ""}
+"""As `extra`: a script should see this too, and yet the command line does not call it a warning."""
 
 
 def plain(text: object) -> str:

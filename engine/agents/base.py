@@ -1,19 +1,19 @@
-"""An agent is a model that is run, not asked: a program in a boundary, and the endpoint that it talks to."""
+"""An agent: a program that runs in a boundary, and the model that it holds."""
 
 from __future__ import annotations
 
 import os
 import shutil
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar, Literal
 
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from engine.agents.boundary import BIN, Ended, Launch
-from engine.api import Equipment, Files, InputError, Reply, Request
+from engine.agents.boundary import BIN, Launch, ProgramOutput
+from engine.api import Equipment, Files
 from engine.models.openai_compatible import OpenAICompatible
 
 MODEL_PORT, TESTS_PORT, GRAPH_PORT, HOOK_PORT = range(47_001, 47_005)
@@ -23,29 +23,14 @@ GRAPH_COMMAND, HOOK_COMMAND = f"{BIN}/graph-mcp", f"{BIN}/graph-hook"
 
 
 @dataclass(kw_only=True)
-class Agent(OpenAICompatible):
-    temperature: NonNegativeFloat | None = None
-    reasoning_effort: str = "high"
-    timeout_seconds: PositiveFloat = 1800.0
-    """For the whole run."""
-    call_seconds: PositiveFloat = 600.0
-    """For one try of a model call."""
-    max_calls: PositiveInt = 200
-    """Model calls in one run. It takes the place of the protocol's limit, which is sized for pipelines."""
-    concurrency: PositiveInt = 1
-    """Pairs at once."""
-    disk_mb: PositiveInt = 1024
-    """For each of the workspace, the home and /tmp."""
+class AgentModel(OpenAICompatible):
+    """The model behind an agent's proxy. With no address, the agent does without one."""
+
     usd_per_million_cached: NonNegativeFloat | None = None
-    """For prompt tokens that the provider had cached. None charges them in full."""
 
-    incidental: ClassVar[frozenset[str]] = OpenAICompatible.incidental - {"timeout_seconds"} | {
-        "usd_per_million_cached",
-        "call_seconds",
-    }
-
-    output_name: ClassVar[str] = "stdout.txt"
-    """The artifact that keeps its standard output."""
+    def check_url(self) -> None:
+        if self.base_url:
+            super().check_url()
 
     @property
     def provider(self) -> str:
@@ -56,8 +41,54 @@ class Agent(OpenAICompatible):
     def on_loopback(self) -> bool:
         return not self.url or OpenAICompatible(name=self.name, base_url=self.url).on_loopback
 
-    async def identify(self) -> Mapping[str, str]:
-        return {**await super().identify(), **await self.program_pins()}
+
+@dataclass(kw_only=True)
+class Agent(ABC):
+    """Its config is flat: the keys down to `usd_per_million_cached` are passed on to its `model`."""
+
+    name: str
+    base_url: str | None = None
+    api_key_env: str | None = "OPENAI_API_KEY"
+    key_required: bool = False
+    temperature: NonNegativeFloat | None = None
+    window: PositiveInt = 8192
+    max_tokens: PositiveInt = 1024
+    limit_key: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    extra_body: dict[str, Any] = field(default_factory=dict)
+    concurrency: PositiveInt = 1
+    """Pairs at once."""
+    retries: NonNegativeInt = 4
+    backoff_seconds: NonNegativeFloat = 0.5
+    max_backoff_seconds: PositiveFloat = 30.0
+    usd_per_million_in: NonNegativeFloat = 0.0
+    usd_per_million_out: NonNegativeFloat = 0.0
+    usd_per_million_cached: NonNegativeFloat | None = None
+    """For prompt tokens that the provider had cached. None charges them in full."""
+
+    reasoning_effort: str = "high"
+    timeout_seconds: PositiveFloat = 1800.0
+    """For the whole run."""
+    call_seconds: PositiveFloat = 600.0
+    """For one try of a model call."""
+    max_calls: PositiveInt = 200
+    """Model calls in one run. It takes the place of the protocol's limit, which is sized for pipelines."""
+    disk_mb: PositiveInt = 1024
+    """For each of the workspace, the home and /tmp."""
+
+    model: AgentModel = field(init=False, repr=False)
+
+    incidental: ClassVar[frozenset[str]] = OpenAICompatible.incidental - {"timeout_seconds"} | {
+        "usd_per_million_cached",
+        "call_seconds",
+    }
+    """Settings that shape no run, and so are no part of the agent's label or identity."""
+    output_name: ClassVar[str] = "stdout.txt"
+    """The artifact that keeps its standard output."""
+
+    def __post_init__(self) -> None:
+        shared = {one.name: vars(self)[one.name] for one in fields(AgentModel) if one.init and one.name in vars(self)}
+        shared["timeout_seconds"] = self.call_seconds
+        self.model = AgentModel(**shared)
 
     @abstractmethod
     async def program_pins(self) -> Mapping[str, str]:
@@ -71,22 +102,19 @@ class Agent(OpenAICompatible):
         """The host's files among those."""
         return ()
 
-    def final_message(self, ended: Ended) -> str:
+    def final_message(self, ended: ProgramOutput) -> str:
         return ended.output[-4000:]
 
     @property
     def runs_hooks(self) -> bool:
-        """Whether it is known to call the hooks of a equipment."""
+        """Whether it is known to call the hooks of its equipment."""
         return False
 
-    def failure(self, ended: Ended, *, worked: bool) -> str:
+    def failure(self, ended: ProgramOutput, *, worked: bool) -> str:
         """Why this ending says nothing about the arm, if it does not. `worked`: it did anything at all."""
         if ended.status and not worked:
             return f"it ended with status {ended.status} before doing anything: {(ended.errors or ended.output)[-600:]}"
         return ""
-
-    async def complete(self, request: Request) -> Reply:
-        raise InputError(f"{self.name} is an agent, which is run and not asked; use condition=control,treatment")
 
 
 def find_program(name: str) -> str | None:

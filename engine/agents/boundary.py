@@ -47,7 +47,7 @@ class Launch:
 
 
 @dataclass(frozen=True)
-class Ended:
+class ProgramOutput:
     status: int
     output: str
     errors: str
@@ -60,12 +60,12 @@ class Inside:
     workspace: int
     ports: Mapping[int, socket.socket]
     _line: socket.socket
-    ended: asyncio.Task[Ended]
+    ended: asyncio.Task[ProgramOutput]
 
     def start(self) -> None:
         self._line.send(b".")
 
-    async def stop(self) -> Ended:
+    async def stop(self) -> ProgramOutput:
         """When this returns, no process is left inside."""
         self._line.close()
         return await asyncio.shield(self.ended)
@@ -79,7 +79,7 @@ class Boundary:
         disks = [word for path in (WORKSPACE, HOME, "/tmp", "/dev/shm") for word in launcher.disk(path, disk_mb * MB)]
         self._command = [*launcher.command, "--dir", "/home", *disks, *launcher.mounts, *_masks(launcher.mounts)]
 
-    async def run(self, launch: Launch) -> Ended:
+    async def run(self, launch: Launch) -> ProgramOutput:
         """For a short program that needs nothing of the engine."""
         async with self.open(launch) as inside:
             inside.start()
@@ -160,10 +160,10 @@ def _hand_over(line: socket.socket, order: bytes) -> list[int]:
     return handed
 
 
-async def _wait(process: asyncio.subprocess.Process) -> Ended:
+async def _wait(process: asyncio.subprocess.Process) -> ProgramOutput:
     assert process.stdout and process.stderr
     output, errors = await asyncio.gather(_drain(process.stdout), _drain(process.stderr))
-    return Ended(await process.wait(), output, errors)
+    return ProgramOutput(await process.wait(), output, errors)
 
 
 async def _drain(stream: asyncio.StreamReader) -> str:

@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 from urllib.parse import urlsplit
 
 from engine.agents.base import GRAPH_COMMAND, HOOK_COMMAND, MODEL_URL, Agent, find_program
-from engine.agents.boundary import HOME, WORKSPACE, Ended, Launch
+from engine.agents.boundary import HOME, WORKSPACE, Launch, ProgramOutput
 from engine.agents.proof import version_of
 from engine.api import Equipment, Files, InputError
 
@@ -33,9 +33,11 @@ class Codex(Agent):
     incidental: ClassVar[frozenset[str]] = Agent.incidental | {"program"}
     output_name: ClassVar[str] = "events.jsonl"
 
-    async def identify(self) -> Mapping[str, str]:
-        self.key_required |= urlsplit(self.url).hostname == HOSTED
-        return await super().identify()
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.base_url:
+            raise InputError("Codex needs a model's address; set model.base_url")
+        self.model.key_required |= urlsplit(self.model.url).hostname == HOSTED
 
     async def program_pins(self) -> Mapping[str, str]:
         return {"codex": await version_of(self._bare("--version"))}
@@ -57,11 +59,11 @@ class Codex(Agent):
     def runs_hooks(self) -> bool:
         return True
 
-    def final_message(self, ended: Ended) -> str:
+    def final_message(self, ended: ProgramOutput) -> str:
         items = (event.get("item") or {} for event in _events(ended) if event.get("type") == "item.completed")
         return next(reversed([str(item.get("text")) for item in items if item.get("type") == "agent_message"]), "")
 
-    def failure(self, ended: Ended, *, worked: bool) -> str:
+    def failure(self, ended: ProgramOutput, *, worked: bool) -> str:
         """Codex ends well whatever its model does, so any other ending is its own fault."""
         events = list(_events(ended))
         if worked and not ended.status and any(event.get("type") == "turn.completed" for event in events):
@@ -120,7 +122,7 @@ class Codex(Agent):
         return Launch(("/opt/codex/bin/codex", *arguments), mounts={"/opt/codex/bin/codex": program})
 
 
-def _events(ended: Ended) -> Iterator[dict[str, Any]]:
+def _events(ended: ProgramOutput) -> Iterator[dict[str, Any]]:
     for line in ended.output.split("\n"):
         try:
             event = json.loads(line)

@@ -42,10 +42,6 @@ class AgentCommand(Agent):
             raise InputError("command and environment cannot hold a null character")
         super().__post_init__()
 
-    def check_url(self) -> None:
-        if self.base_url:
-            super().check_url()
-
     async def program_pins(self) -> Mapping[str, str]:
         """Of the program and its script, and not of whatever else they load."""
         command, copies = self.program()

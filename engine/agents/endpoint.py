@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, Protocol
 
-from engine.agents.base import Agent
+from engine.agents.base import AgentModel
 from engine.api import Reply, estimate_tokens
 from engine.models.base import BrokenOff, TransientFault
 from engine.models.http import count
@@ -45,17 +45,17 @@ class Exchange:
 class Relay(Protocol):
     """The driver, as a proxy knows it."""
 
-    async def relay(self, agent: Agent, call: Forwarded) -> Exchange: ...
+    async def relay(self, model: AgentModel, call: Forwarded) -> Exchange: ...
 
     async def lost_seconds(self, call: str) -> float:
         """Of the call with this id, while it is in flight."""
 
 
-class Passage:
+class RelayedCall:
     """Makes the call, again if need be, and keeps the last answer."""
 
-    def __init__(self, agent: Agent, call: Forwarded) -> None:
-        self._agent, self._call = agent, call
+    def __init__(self, model: AgentModel, call: Forwarded) -> None:
+        self._model, self._call = model, call
         self.content_type = self.text = ""
         self._began = time.monotonic()
         self._try_began: float | None = None
@@ -74,9 +74,12 @@ class Passage:
             raise
 
     async def _try(self) -> Reply:
-        agent, call = self._agent, self._call
+        model, call = self._model, self._call
         client = _Client(
-            name=agent.name, base_url=agent.base_url, api_key_env=agent.api_key_env, timeout_seconds=agent.call_seconds
+            name=model.name,
+            base_url=model.base_url,
+            api_key_env=model.api_key_env,
+            timeout_seconds=model.timeout_seconds,
         )
         async with contextlib.aclosing(client.carrying(call)):
             events = (await client.exchange(call.path, call.body))["events"]
@@ -86,8 +89,8 @@ class Passage:
             usage |= part["usage"] if isinstance(part.get("usage"), dict) else {}
         tokens_in, cached, tokens_out = _tokens(usage)
         tokens_in = estimate_tokens(json.dumps(call.body)) if tokens_in is None else tokens_in
-        tokens_out = min(estimate_tokens(self.text), agent.max_tokens) if tokens_out is None else tokens_out
-        price = agent.usd_per_million_in if agent.usd_per_million_cached is None else agent.usd_per_million_cached
+        tokens_out = min(estimate_tokens(self.text), model.max_tokens) if tokens_out is None else tokens_out
+        price = model.usd_per_million_in if model.usd_per_million_cached is None else model.usd_per_million_cached
         cached = min(cached, tokens_in)
         return Reply(
             text="\n".join(_said(events)),
@@ -95,7 +98,7 @@ class Passage:
             tokens_in=tokens_in,
             tokens_out=tokens_out,
             seeded=False,
-            cost_usd=agent.cost(tokens_in - cached, tokens_out) + cached * min(price, agent.usd_per_million_in) / 1e6,
+            cost_usd=model.cost(tokens_in - cached, tokens_out) + cached * min(price, model.usd_per_million_in) / 1e6,
         )
 
 

@@ -74,7 +74,7 @@ async def prove_boundary(agent: Agent, toolchain: Toolchain, study: Mapping[Path
         ended = await boundary.run(probe)
     if ended.status:
         raise InfrastructureError(f"nothing runs inside an agent's boundary: {ended.errors.strip()[-600:]}")
-    if leaks := list(_leaks(json.loads(ended.output), hidden, agent.key)):
+    if leaks := list(_leaks(json.loads(ended.output), hidden, agent.model.key)):
         raise InfrastructureError(f"the agent's boundary does not isolate: it shows {'; '.join(leaks)}")
     kinds = ", ".join(dict.fromkeys(present.values()))
     return f"seen from inside: a fresh home, no network, no key, no graph tool, no other run, and none of: {kinds}"

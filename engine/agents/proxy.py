@@ -80,7 +80,7 @@ class Proxy:
         try:
             if self.started > self._agent.max_calls:
                 raise CallsUsedUp(f"the run is allowed {self._agent.max_calls} model calls")
-            exchange = await self._relay.relay(self._agent, call)
+            exchange = await self._relay.relay(self._agent.model, call)
         except Exception as error:
             self.calls.append(Call(step, (), 0, None, problem=str(error)))
             self.ran_out = error.outcome if isinstance(error, Exhausted) else ""

@@ -19,10 +19,9 @@ from typing import Any, TypeVar
 from aiohttp import web
 
 from engine.agents.base import GRAPH_COMMAND, GRAPH_PORT, HOOK_COMMAND, HOOK_PORT, MODEL_PORT, TESTS_PORT, Agent
-from engine.agents.boundary import BIN, WORKSPACE, Boundary, Ended, Inside, Launch
+from engine.agents.boundary import BIN, WORKSPACE, Boundary, Inside, Launch, ProgramOutput
 from engine.agents.endpoint import Relay
 from engine.agents.journal import Journal
-from engine.agents.log import AgentLog
 from engine.agents.proxy import Proxy
 from engine.agents.workspace import Workspace
 from engine.api import (
@@ -38,6 +37,7 @@ from engine.api import (
 )
 from engine.reading import MB
 from engine.sandboxes.machine import Machine
+from engine.store.transcripts import Transcript
 from extractors import c
 from extractors.errors import ExtractionError
 from extractors.mcp.project import Project
@@ -50,7 +50,7 @@ Service = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]
 
 
 @dataclass(frozen=True)
-class Stage:
+class TrialContext:
     """What a run needs of its trial. It holds no hidden test and no reference."""
 
     agent: Agent
@@ -59,34 +59,35 @@ class Stage:
     machine: Machine
     relay: Relay
     test: Callable[[Candidate], Awaitable[Feedback]]
+    variables: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    """Of the task's environment."""
 
 
 class Session:
-    def __init__(self, stage: Stage, prompt: str, equipment: Equipment, log: AgentLog) -> None:
-        """The log is filled as the run goes, so that one which fails leaves its story too."""
-        self._stage, self._prompt, self._equipment, self._log = stage, prompt, equipment, log
-        self._proxy = Proxy(stage.agent, stage.brief.task, stage.relay)
+    def __init__(self, context: TrialContext, prompt: str, equipment: Equipment, transcript: Transcript) -> None:
+        self._context, self._prompt, self._equipment, self._transcript = context, prompt, equipment, transcript
+        self._proxy = Proxy(context.agent, context.brief.task, context.relay)
         self._turn, self._testing = contextlib.AsyncExitStack(), asyncio.Lock()
 
     async def run(self) -> AgentRun:
-        stage, launch = self._stage, self._launch()
-        self._log.files["prompt.txt"], self._log.counts["test_runs"] = self._prompt, 0
-        async with self._turn, stage.boundary.open(launch) as inside:
-            await self._turn.enter_async_context(stage.machine.shared())
-            self._workspace = Workspace(inside.workspace, stage.brief)
+        context, launch = self._context, self._launch()
+        self._transcript.files["prompt.txt"], self._transcript.counts["test_runs"] = self._prompt, 0
+        async with self._turn, context.boundary.open(launch) as inside:
+            await self._turn.enter_async_context(context.machine.shared())
+            self._workspace = Workspace(inside.workspace, context.brief)
             self._journal = Journal(self._workspace)
             async with self._serving(inside.ports, await self._graph_server()):
                 timed_out = await self._wait(inside)
                 ended = await inside.stop()
             candidate = self._workspace.candidate(_in_workspace(launch))
             self._keep(ended, timed_out)
-            has_acted = candidate.files or self._log.counts["test_runs"] or self._journal.entries
+            has_acted = candidate.files or self._transcript.counts["test_runs"] or self._journal.entries
             self._judge(ended, timed_out, worked=self._proxy.answered or bool(has_acted))
             return AgentRun(candidate, self._journal.lapses(), self._notes(ended, candidate))
 
     def _launch(self) -> Launch:
-        stage, equipment, brief = self._stage, self._equipment, self._stage.brief
-        own, workspace = stage.agent.launch(equipment, brief.files), dict(brief.files)
+        context, equipment, brief = self._context, self._equipment, self._context.brief
+        own, workspace = context.agent.launch(equipment, brief.files), dict(brief.files)
         if equipment.instructions:
             # The override shadows the other. Ours go first, since a long file is cut at its end.
             name = "AGENTS.override.md" if "AGENTS.override.md" in workspace else "AGENTS.md"
@@ -95,25 +96,27 @@ class Session:
         calls |= {GRAPH_COMMAND: f"pipe({GRAPH_PORT})"} if equipment.tools else {}
         calls |= {HOOK_COMMAND: f"ask({HOOK_PORT}, sys.stdin.buffer.read())"} if equipment.hooks else {}
         files = {f"{WORKSPACE}/{path}": data for path, data in workspace.items()}
-        files |= {path: f"#!{stage.boundary.python} -IS\n{_CALLER}\n{call}\n".encode() for path, call in calls.items()}
+        files |= {
+            path: f"#!{context.boundary.python} -IS\n{_CALLER}\n{call}\n".encode() for path, call in calls.items()
+        }
         if brief.language == "python":
             files[f"{BIN}/pytest"] = b'#!/bin/sh\nexec python -m pytest "$@"\n'
         roots = [posixpath.normpath(f"{WORKSPACE}/{root}") for root in brief.source_roots]
-        imports = {"PYTHONPATH": ":".join([*roots, *stage.boundary.python_path])}
+        imports = {"PYTHONPATH": ":".join([*roots, *context.boundary.python_path])}
         return dataclasses.replace(
             own,
             files=files | dict(own.files),
-            environment=imports | dict(own.environment),
+            environment=imports | dict(context.variables) | dict(own.environment),
             prompt=self._prompt.encode(errors="replace"),
             ports=[TESTS_PORT]
-            + [MODEL_PORT] * bool(stage.agent.base_url)
+            + [MODEL_PORT] * bool(context.agent.base_url)
             + [GRAPH_PORT] * bool(equipment.tools)
             + [HOOK_PORT] * equipment.hooks,
         )
 
     async def _graph_server(self) -> GraphServer:
         """It gets ready before the clock runs, so that neither its start nor its failure costs the arm anything."""
-        brief, roots = self._stage.brief, self._stage.brief.source_roots
+        brief, roots = self._context.brief, self._context.brief.source_roots
         settings = c.Settings(include_dirs=roots, standard="c11")
         backend = self._equipment.tool_settings.get("backend", "builtin")
         project = Project(self._workspace.sources, brief.language, backend, roots, settings)
@@ -169,25 +172,25 @@ class Session:
         """Start the agent and wait for its end. Says whether its time ran out."""
         began, ends = time.monotonic(), (inside.ended, self._proxy.stop)
         inside.start()
-        allowed, used = self._stage.agent.timeout_seconds, 0.0
+        allowed, used = self._context.agent.timeout_seconds, 0.0
         while used < allowed and not any(end.done() for end in ends):
             await asyncio.wait(ends, timeout=max(allowed - used, 0.05), return_when=asyncio.FIRST_COMPLETED)
             used = time.monotonic() - began - await self._proxy.lost_seconds()
-        self._log.seconds = round(max(used, 0), 3)
+        self._transcript.run_seconds = round(max(used, 0), 3)
         return not any(end.done() for end in ends)
 
     async def _run_tests(self, _reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         """As any condition's are run: by the evaluator, in its sandbox, under the protocol's rule for feedback."""
-        self._log.counts["test_runs"] += 1
+        self._transcript.counts["test_runs"] += 1
         async with self._testing:
             await self._turn.aclose()  # A measurement that waits for the machine would otherwise hold up this test.
             try:
-                said = await self._stage.test(Candidate(self._workspace.editable(), found="workspace"))
+                said = await self._context.test(Candidate(self._workspace.editable(), found="workspace"))
             except Exception as error:
                 self._proxy.end(error)
                 return
             finally:
-                await self._turn.enter_async_context(self._stage.machine.shared())
+                await self._turn.enter_async_context(self._context.machine.shared())
         text = f"{int(said.passed < said.total)}\n{said.output}\n{said.passed} of {said.total} tests pass.\n"
         writer.write(text.encode(errors="replace"))
 
@@ -198,21 +201,21 @@ class Session:
             objection = self._journal.objection(json.loads(whole.partial))
             writer.write(f"{2 * bool(objection)}\n{objection}".encode())
 
-    def _keep(self, ended: Ended, timed_out: bool) -> None:
-        log, proxy = self._log, self._proxy
+    def _keep(self, ended: ProgramOutput, timed_out: bool) -> None:
+        transcript, proxy = self._transcript, self._proxy
         asked = [dataclasses.replace(call, messages=(Message("user", self._prompt),)) for call in proxy.calls[:1]]
-        log.calls += [*asked, *proxy.calls[1:]]
-        log.counts |= self._journal.counts | {"timed_out": int(timed_out)}
-        log.files |= {
-            self._stage.agent.output_name: ended.output,
+        transcript.calls += [*asked, *proxy.calls[1:]]
+        transcript.counts |= self._journal.counts | {"timed_out": int(timed_out)}
+        transcript.files |= {
+            self._context.agent.output_name: ended.output,
             "stderr.txt": ended.errors,
-            "final_message.txt": self._stage.agent.final_message(ended),
+            "final_message.txt": self._context.agent.final_message(ended),
             "evidence.jsonl": self._journal.text(),
         }
 
-    def _judge(self, ended: Ended, timed_out: bool, *, worked: bool) -> None:
+    def _judge(self, ended: ProgramOutput, timed_out: bool, *, worked: bool) -> None:
         """Raise if the run says nothing about the arm, and otherwise name the allowance that ended it."""
-        agent, proxy, problem = self._stage.agent, self._proxy, ""
+        agent, proxy, problem = self._context.agent, self._proxy, ""
         stop = proxy.stop.result() if proxy.stop.done() else None
         if stop and not isinstance(stop, Exhausted):
             raise stop
@@ -222,17 +225,17 @@ class Session:
             why = "no answer came in time" if proxy.started else f"it made no call. {ended.errors.strip()[-600:]}"
             problem = f"it did not reach its model: {proxy.refusals[-1] if proxy.refusals else why}"
         elif stop or timed_out or (proxy.ran_out and ended.status):
-            self._log.exhausted = "timeout" if timed_out else proxy.ran_out or CallsUsedUp.outcome
+            self._transcript.exhausted = "timeout" if timed_out else proxy.ran_out or CallsUsedUp.outcome
         elif not (problem := agent.failure(ended, worked=worked)):
             is_unenforced = self._equipment.hooks and agent.runs_hooks and not self._journal.counts["hook_calls"]
             problem = "it never called its hooks, so nothing was enforced" * is_unenforced
         if problem:
             raise InfrastructureError(f"the run of {agent.name} does not count: {problem}")
 
-    def _notes(self, ended: Ended, candidate: Candidate) -> dict[str, str]:
+    def _notes(self, ended: ProgramOutput, candidate: Candidate) -> dict[str, str]:
         notes = {
             "exit status": str(ended.status or ""),
-            "changed, but not editable": ", ".join(sorted({*candidate.files} - {*self._stage.brief.editable})),
+            "changed, but not editable": ", ".join(sorted({*candidate.files} - {*self._context.brief.editable})),
             "refused by the proxy": "; ".join(dict.fromkeys(self._proxy.refusals)),
         }
         return {name: note for name, note in notes.items() if note}

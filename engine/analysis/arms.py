@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import dataclasses
+import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import fmean
 
+from engine import behaviour
 from engine.analysis.metrics import Metric
 from engine.analysis.statistics import Estimate, estimate, pass_at_k
-from engine.store.records import CellRecord
+from engine.store.records import CellRecord, TrialRecord
 from engine.store.study import Study
 
 
@@ -28,6 +30,10 @@ class Arm:
     cell: str = ""
     terms: Mapping[str, str] = field(default_factory=dict)
     """Hashes of what it ran under, by name. Arms that both have one should have the same."""
+    behaviour: Mapping[str, int] = field(default_factory=dict)
+    """The versions of Graphlift's steps behind its values."""
+    set_aside: int = 0
+    """Its trials that stand under earlier versions than those, and so have no value here."""
 
     @property
     def name(self) -> str:
@@ -106,17 +112,26 @@ def label_for(name: str, labels: Collection[str]) -> str | None:
 def arm_of(study: Study, cell: str, metric: Metric) -> Arm:
     planned = study.cells[cell]
     values: dict[str, list[float | None]] = {task: [None] * count for task, count in planned.repetitions.items()}
-    solved = defaultdict(list)
-    for record in (stored.record for stored in study.current(cell)):
+    solved, records = defaultdict(list), [stored.record for stored in study.current(cell)]
+    versions = behaviour.latest(record.behaviour for record in records if record.status == "scored")
+    alike = [record for record in records if record.status != "scored" or ran_under(record, versions)]
+    for record in alike:
         values[record.task][record.repetition] = metric.of(record)
         if record.status == "scored":
             solved[record.task].append(bool(record.solved))
-    return Arm(planned.record.model, planned.record.condition, values, dict(solved), cell, _terms(planned.record))
+    names, set_aside = (planned.record.model, planned.record.condition), len(records) - len(alike)
+    return Arm(*names, values, dict(solved), cell, _terms(planned.record), versions, set_aside)
+
+
+def ran_under(record: TrialRecord, versions: Mapping[str, int]) -> bool:
+    return all(versions.get(name, version) == version for name, version in record.behaviour.items())
 
 
 def _terms(record: CellRecord) -> dict[str, str]:
     whose = {"model": record.model, "condition": record.condition}
     terms = {f"{name} {whose.get(name.split()[0], '')}".strip(): part for name, part in record.parts.items()}
+    if re.search(r"[\[,]seed=", record.model):  # It was swept, so it is meant to differ.
+        del terms["seed"]
     return terms | {
         f"file {name.rpartition('/')[2]} of {name.partition(':')[0]}": h for name, h in record.files.items()
     }

@@ -8,11 +8,13 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal
 
+from engine import behaviour
 from engine.analysis.arms import Arm
 from engine.analysis.metrics import Metric
 from engine.analysis.statistics import ALPHA, Paired, holm, paired
 
 Verdict = Literal["higher", "lower", "inconclusive", "not estimable"]
+_CODE = ("file ", "reply parser", "condition source")
 
 
 @dataclass(frozen=True)
@@ -45,12 +47,23 @@ class Pair:
         return [name for name, term in self.treatment.terms.items() if self.baseline.terms.get(name, term) != term]
 
     @property
+    def upgrades(self) -> list[str]:
+        """What changed in Graphlift between the runs of the two arms, in words."""
+        one, other = self.treatment.behaviour, self.baseline.behaviour
+        return behaviour.in_words([(one, {name: other[name] for name in one if name in other})])
+
+    @property
+    def is_apart(self) -> bool:
+        """Arms that ran under different behaviour, Graphlift's or that of the user's code, are not paired."""
+        return bool(self.upgrades) or any(name.startswith(_CODE) for name in self.mismatches)
+
+    @property
     def planned_tasks(self) -> list[str]:
-        return [task for task in self.treatment.values if task in self.baseline.values]
+        return [] if self.is_apart else [task for task in self.treatment.values if task in self.baseline.values]
 
     @property
     def differences(self) -> dict[str, float]:
-        baseline = self.baseline.means
+        baseline = {} if self.is_apart else self.baseline.means
         return {task: mean - baseline[task] for task, mean in self.treatment.means.items() if task in baseline}
 
 
@@ -97,6 +110,7 @@ def _compare(pair: Pair, metric: Metric) -> Comparison:
         least, most = metric.limits
         bounds = _filled_difference(pair, least, most), _filled_difference(pair, most, least)
     left_out = tuple(task for task in {**pair.treatment.values, **pair.baseline.values} if task not in differences)
+    left_out = () if pair.is_apart else left_out
     return Comparison(pair, metric, paired(list(differences.values())), missing, bounds, left_out)
 
 

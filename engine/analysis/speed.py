@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from engine.analysis.arms import Arm, Lane
+from engine.analysis.arms import Arm, Lane, ran_under
 from engine.analysis.comparisons import Pair
 from engine.analysis.statistics import ALPHA, Estimate, estimate, holm, paired
 from engine.store.records import TrialRecord
@@ -30,6 +30,7 @@ class Speeds:
     def of(cls, study: Study, lane: Lane, arm: Arm) -> Speeds:
         """Of the trials that `arm` plans, which for a registered one may be fewer than have run."""
         records = (stored.record for stored in study.current(arm.cell)) if arm.cell in study.cells else ()
+        records = (record for record in records if ran_under(record, arm.behaviour))
         scored = tuple(r for r in records if r.status == "scored" and r.repetition < len(arm.values.get(r.task, ())))
         by_repetition, units = unit_of(lane) == "repetition", dict[str | int, list[float]]()
         for record in (record for record in scored if METRIC in record.metrics):
@@ -83,6 +84,7 @@ def races(study: Study, lane: Lane, pairs: Sequence[Pair]) -> list[Race]:
     """One family for Holm's correction."""
     sides = [(Speeds.of(study, lane, pair.treatment), Speeds.of(study, lane, pair.baseline)) for pair in pairs]
     gaps = [[log - other.logs[unit] for unit, log in one.logs.items() if unit in other.logs] for one, other in sides]
+    gaps = [[] if pair.is_apart else logs for pair, logs in zip(pairs, gaps, strict=True)]
     results = [paired(logs) for logs in gaps]
     found = []
     for pair, both, logs, result, p in zip(pairs, sides, gaps, results, holm([r.p for r in results]), strict=True):

@@ -64,7 +64,9 @@ def sentence(comparison: Comparison) -> str:
         return f"{opening}{treatment} {verb} {comparison.verdict} than {baseline}: {effect(comparison)}."
     if comparison.verdict == "inconclusive":
         return f"{opening}{treatment} cannot be told from {baseline}: {effect(comparison)}."
-    if result.difference.n < 2:
+    if comparison.pair.is_apart:
+        reason = "they ran under different behaviour"
+    elif result.difference.n < 2:
         reason = f"{'only one' if result.difference.n else 'no'} task has a value in both arms"
     else:
         reason = f"it is {number(result.difference.mean, comparison.metric, signed=True)} on every task"
@@ -75,8 +77,14 @@ def gaps(comparisons: Sequence[Comparison]) -> Iterator[str]:
     """What spoils each comparison or is lacking from it, and how far that could move it."""
     for one in comparisons:
         parts = []
+        if upgrades := one.pair.upgrades:
+            parts.append(f"Not paired, as they ran on either side of an upgrade. Graphlift's {' Its '.join(upgrades)}")
+            parts.append("Run both in one command, with outdated=rerun if that is not enough.")
         if changed := one.pair.mismatches:
-            parts.append(f"Not a fair pair, as they ran on either side of a change: {listed(changed)}. Run both again.")
+            opening = "Not paired" if one.pair.is_apart else "Not a fair pair"
+            parts.append(f"{opening}, as they ran on either side of a change: {listed(changed)}. Run both again.")
+        if aside := one.pair.treatment.set_aside + one.pair.baseline.set_aside:
+            parts.append(f"Set aside, as from an earlier Graphlift than the rest: {count(aside, 'trial')}.")
         if one.missing:
             parts.append(f"{count(one.missing, 'trial')} without a value. {_bounds(one)}")
         if one.left_out:
@@ -97,7 +105,7 @@ def _bounds(comparison: Comparison) -> str:
 
 def out_of_reach(comparisons: Sequence[Comparison]) -> str:
     """Says so if no comparison of a family had the tasks to be significant."""
-    if not comparisons:
+    if all(one.pair.is_apart for one in comparisons):
         return ""
     needed = tasks_to_reach_alpha(len(comparisons))
     most = max(one.result.wins + one.result.losses for one in comparisons)

@@ -45,8 +45,10 @@ class Tests:
 
 @dataclass(frozen=True)
 class Environment:
-    """Where a task's tests run, beyond its `requirements`."""
+    """Where a task's tests run: an image, a recipe, or both."""
 
+    requirements: tuple[str, ...] = ()
+    """Installed beside those of the task set."""
     image: str = ""
     """A Docker image to build on, in place of `sandbox.base_image`."""
     variables: Mapping[str, str] = field(default_factory=dict)

@@ -5,12 +5,12 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from engine.analysis import wording
 from engine.analysis.arms import Arm, Lane, label_for
-from engine.analysis.comparisons import Comparison, Pair, family
+from engine.analysis.comparisons import Pair, family
 from engine.analysis.findings import Findings
+from engine.analysis.plain import arm_row, comparison_row
 from engine.analysis.planned import BASELINES, against, planned_pairs, unmatched
 from engine.analysis.settings import Analysis
 from engine.analysis.table_results import read_results
@@ -88,46 +88,6 @@ def _print_json(findings: Sequence[Findings], notes: Sequence[str]) -> None:
     warnings = [*notes, *(gap for one in findings for gap in wording.gaps(one.comparisons))]
     for warning in warnings:
         say(f"warning: {warning}")
-    comparisons = [_where(one.lane) | _comparison(c) for one in findings for c in one.comparisons]
-    arms = [_where(one.lane) | _arm(one.lane, arm) for one in findings for arm in one.lane.arms]
+    comparisons = [comparison_row(one.lane, c) for one in findings for c in one.comparisons]
+    arms = [arm_row(one.lane, arm) for one in findings for arm in one.lane.arms]
     print(json.dumps({"warnings": warnings, "comparisons": comparisons, "arms": arms}, indent=1))
-
-
-def _where(lane: Lane) -> dict[str, Any]:
-    return {"task_set": lane.task_set or None, "protocol": lane.protocol or None, "metric": lane.metric.name}
-
-
-def _comparison(comparison: Comparison) -> dict[str, Any]:
-    result, (treatment, baseline) = comparison.result, comparison.pair.names
-    bound_low, bound_high = comparison.bounds or (None, None)
-    return {
-        "model": comparison.pair.treatment.model,
-        "baseline": baseline,
-        "treatment": treatment,
-        "n_tasks": result.difference.n,
-        "difference": result.difference.mean,
-        "ci_low": result.difference.low,
-        "ci_high": result.difference.high,
-        "p": result.p,
-        "p_holm": comparison.p_holm,
-        "p_exact": result.exact,
-        "verdict": comparison.verdict,
-        **{name: getattr(result, name) for name in ("median", "wins", "losses", "ties")},
-        "missing": comparison.missing,
-        "bound_low": bound_low,
-        "bound_high": bound_high,
-        "tasks_left_out": comparison.left_out,
-    }
-
-
-def _arm(lane: Lane, arm: Arm) -> dict[str, Any]:
-    estimate = wording.within_limits(arm.estimate, lane.metric)
-    return {
-        "model": arm.model,
-        "condition": arm.condition,
-        "n_tasks": estimate.n,
-        "mean": estimate.mean,
-        "ci_low": estimate.low,
-        "ci_high": estimate.high,
-        "pass_at_k": {k: arm.pass_at(k) for k in lane.ks},
-    }

@@ -11,6 +11,7 @@ from collections.abc import Awaitable, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
+from engine import __version__
 from engine.agents.base import Agent
 from engine.agents.command import AgentCommand
 from engine.api import Execution, InfrastructureError, InputError
@@ -48,8 +49,8 @@ async def _examine(cells: list[Cell], settings: Settings, *, sandbox_only: bool)
         return int(not well)
     for label, cell in {cell.labels["model"]: cell for cell in cells}.items():
         well &= await _report(f"model={label}", _model(cell))
-    has_agent = any(isinstance(cell.model, Agent) for cell in cells)
-    stand_in = [dataclasses.replace(cells[0], model=AgentCommand(name="agent", command=("true",)))]
+    has_agent = any(cell.agent for cell in cells)
+    stand_in = [dataclasses.replace(cells[0], agent=AgentCommand(name="agent", command=("true",)))]
     proof = prove_boundaries(cells if has_agent else stand_in, settings.store_path)
     well &= await _report("agent boundary", proof, needed=has_agent) or not has_agent
     if any(map(uses_joern, cells)):
@@ -57,8 +58,8 @@ async def _examine(cells: list[Cell], settings: Settings, *, sandbox_only: bool)
     well &= await _report("store", asyncio.to_thread(_store, settings.store_path))
     await _report("Docker", asyncio.to_thread(lambda: f"engine {connect().version()['Version']}"), needed=False)
     await _report("Ollama", _ollama(), needed=False)
-    libraries = ", ".join(f"{name} {version(name)}" for name in ("graphlift", "hydra-core", "mlflow"))
-    print(f"Python {platform.python_version()}, {libraries}")
+    libraries = ", ".join(f"{name} {version(name)}" for name in ("hydra-core", "mlflow"))
+    print(f"Python {platform.python_version()}, graphlift {__version__}, {libraries}")
     return int(not well)
 
 
@@ -72,7 +73,7 @@ async def _report(name: str, check: Awaitable[str], *, needed: bool = True) -> b
 
 
 async def _sandbox(cell: Cell, settings: Settings) -> str:
-    sandbox = (await Sandboxes(settings.sandbox).rig(cell.suite)).sandbox
+    sandbox = (await Sandboxes(settings.sandbox).runtime(cell.suite, cell.tasks[0])).sandbox
     ours = [name for _, name in socket.if_nameindex() if name.startswith(("e", "w"))]
     ending = await sandbox.run(Execution(("python", "-c", _LOOK_AROUND, __file__, *ours)))
     kind = sandbox.identity["sandbox"]

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from engine.cli.arguments import Parser, study_of
 from engine.cli.results import say_what_is_missing
 from engine.printing import plain
-from engine.store.records import ROW, TrialRecord
+from engine.store.records import ROW, TrialRecord, flat_name
 
 
 def export(arguments: Sequence[str]) -> int:
@@ -32,7 +32,7 @@ def _print_csv(records: Sequence[TrialRecord]) -> None:
     metrics = sorted({name for record in records for name in record.metrics})
     # Text is always quoted, so that a spreadsheet which splits on semicolons finds no formula inside it.
     writer = csv.writer(sys.stdout, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-    header = [*ROW, *(f"metrics.{name}" if name in ROW else name for name in metrics)]
+    header = [*ROW, *map(flat_name, metrics)]
     csv.writer(sys.stdout, lineterminator="\n").writerow(map(_cell, header))
     for record in records:
         writer.writerow(map(_cell, [*(getattr(record, name) for name in ROW), *map(record.metrics.get, metrics)]))
@@ -42,5 +42,7 @@ def _cell(value: object) -> object:
     """A number as it is, and text that no spreadsheet takes for a formula."""
     if value is None or isinstance(value, int | float):
         return value
-    text = plain(" ".join(value) if isinstance(value, tuple) else value)
+    text = plain(
+        " ".join(value) if isinstance(value, tuple) else json.dumps(value) if isinstance(value, dict) else value
+    )
     return f"'{text}" if text.lstrip().startswith(tuple("=+-@\uff1d\uff0b\uff0d\uff20")) or text[:1].isspace() else text

@@ -18,8 +18,8 @@ from engine.cli.terminal import progress
 from engine.planning import proofs
 from engine.planning.building import build, construct
 from engine.planning.cells import settings_of
+from engine.planning.identity import scoring_hash
 from engine.planning.settings import Protocol
-from engine.planning.sources import source_hash
 from engine.printing import plain
 from engine.reading import check
 from engine.sandboxes.base import Backend
@@ -90,13 +90,13 @@ async def _run(
     generator: Generator, folder: Path, count: int, adapter: Adapter, protocol: Protocol, backend: Backend
 ) -> Generation:
     machine = backend.machine()
-    rig = Runtime(await backend.open(generator.toolchain, machine), protocol.limits)
-    source = source_hash([type(adapter).__module__])
-    prove = partial(proofs.prove, adapter=adapter, rig=rig, evaluator_source=source, anew=True)
+    runtime = Runtime(await backend.open(generator.toolchain, machine), protocol.limits)
+    source = scoring_hash(adapter)
+    prove = partial(proofs.prove, adapter=adapter, runtime=runtime, evaluator=source, anew=True)
     with progress("Running the tests", generator.survey_steps) as advance:
-        await generator.survey(rig, advance)
+        await generator.survey(runtime, advance)
     with progress("Making tasks", count) as advance:
-        generation = Generation(generator, rig, TaskSet(folder), prove, advance)
+        generation = Generation(generator, runtime, TaskSet(folder), prove, advance)
         await generation.run(count, machine.slots)
     return generation
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import gc
 import io
+import logging
 import os
 import pkgutil
 import signal
@@ -72,15 +73,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
     sys.setswitchinterval(0.001)  # The scheduler would wait out the default each time that MLflow's thread runs.
 
     from engine.api import InfrastructureError, InputError
+    from engine.cli.terminal import Saying
+    from engine.printing import log
     from engine.reading import unknown
     from engine.store.writer import StoreFailed
 
-    if str(Path.cwd()) not in sys.path:  # `python -m` finds a user's own condition here; so should `graphlift`.
-        sys.path.append(str(Path.cwd()))
     if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal that cannot show a name must not end a study.
         sys.stdout.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job starts out ignoring it.
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    log.addHandler(handler := Saying())
+    log.setLevel(logging.INFO)
     try:
         if name in COMMANDS:
             status: int = pkgutil.resolve_name(f"engine.cli.{COMMANDS[name][0]}")(arguments[1:])
@@ -101,6 +104,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(f"error: {error}", 1)
     except KeyboardInterrupt:
         return _fail("Stopped. Finished work is kept; the same command will do the rest.", 130)
+    finally:
+        log.removeHandler(handler)
 
 
 def _fail(message: str, status: int) -> int:

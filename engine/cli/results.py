@@ -12,6 +12,7 @@ from engine.analysis import wording
 from engine.analysis.comparisons import Comparison
 from engine.analysis.findings import UNREGISTERED, Findings
 from engine.analysis.planned import unmatched
+from engine.analysis.serving import serving_warnings
 from engine.analysis.speed import is_timed
 from engine.api import InputError
 from engine.cli.terminal import print_table
@@ -39,6 +40,8 @@ def print_results(study: Study) -> None:
             rows.append((cell.model, cell.condition, score, solved, *counts, summary.total_llm_calls, f"{tokens:,}"))
         columns = ("model", "condition", "score", "solved", "tasks", "scored", "error", "calls", "tokens")
         leak = ", leaky: conditions saw the tests that score" if any(cell.leaky for cell in cells) else ""
+        for warning in serving_warnings(study, (cell.cell for cell in cells)):
+            print(plain(f"Warning: {warning}"))
         print_table(columns, rows, text_columns=2, title=f"{study.name}: {task_set}, protocol {protocol}{leak}")
         if findings := found.get((task_set, protocol)):
             print_comparisons(findings.comparisons)
@@ -92,9 +95,8 @@ def _row(comparison: Comparison) -> dict[str, object]:
 
 
 def say_what_is_missing(study: Study) -> None:
-    for cell in study.cells:
-        if missing := study.missing(cell):
-            say(f"{cell}: {len(missing)} planned trial(s) have not run, or ran before a change. Run the cell again.")
+    for gap in study.gaps():
+        say(gap)
 
 
 def command_on(study: Study, *command: str) -> str:

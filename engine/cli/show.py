@@ -52,9 +52,10 @@ def _story(study: Study, record: TrialRecord) -> Iterator[str]:
         else:
             yield f"=== {call.step}: no reply\n{call.problem}"
     if "attempt.json" in record.artifacts:
-        evidence = from_plain(Evidence, json.loads(study.artifact(record, "attempt.json"))["evidence"])
-        if lines := list(_evidence(evidence)):
+        attempt = json.loads(study.artifact(record, "attempt.json"))
+        if lines := list(_evidence(from_plain(Evidence, attempt["evidence"]))):
             yield "=== evidence\n" + "\n".join(lines)
+        yield from (f"=== code that was not applied\n{part}" for part in attempt["candidate"].get("left_out", ()))
     if "position_in_pair" in record.metrics:
         yield f"=== arm {record.metrics['position_in_pair']:g} of pair {record.metrics['pair']:g}, {record.seconds:g} s"
     if "evidence.jsonl" in record.artifacts and (lines := list(_journal(study.artifact(record, "evidence.jsonl")))):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,11 @@ from engine.printing import plain, say
 
 if TYPE_CHECKING:
     from rich.console import Console
+
+
+class Saying(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(vars(record).get("prefix", "warning: " * (record.levelno >= logging.WARNING)) + record.getMessage())
 
 
 def _console(*, stderr: bool = False) -> Console:

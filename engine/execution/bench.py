@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import dataclasses
-from collections import Counter
-from collections.abc import Awaitable, Callable, Sequence
+from collections import ChainMap, Counter
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from engine.api import (
     AgentRun,
     Attempt,
+    Brief,
     Call,
     CallsUsedUp,
     Candidate,
+    Condition,
     Equipment,
+    Exhausted,
     Feedback,
     InfrastructureError,
     Message,
@@ -24,6 +27,7 @@ from engine.api import (
 )
 from engine.api.released import as_equipment
 from engine.hashing import digest
+from engine.store.transcripts import Transcript
 
 if TYPE_CHECKING:
     from extractors.graph import Graph
@@ -37,7 +41,7 @@ class Tools:
     graph: Callable[[], Awaitable[Graph]]
     apply: Callable[[str, Candidate], Candidate]
     test: Callable[[Candidate], Awaitable[Feedback]]
-    run_agent: Callable[[str, Equipment], Awaitable[AgentRun]] | None = None
+    run_agent: Callable[[str, Equipment, Transcript], Awaitable[AgentRun]]
 
 
 @dataclass(frozen=True)
@@ -51,20 +55,34 @@ class Terms:
 
 
 class Bench:
-    def __init__(self, tools: Tools, terms: Terms) -> None:
-        self._tools, self._terms = tools, terms
+    def __init__(self, tools: Tools, terms: Terms, transcript: Transcript) -> None:
+        self._tools, self._terms, self._transcript = tools, terms, transcript
         self._steps: Counter[str] = Counter()
         self._kept: Attempt | None = None
         self._applied = Candidate()
-        self.calls: list[Call] = []
-        self.draft_prompt = ""
-        """What the model had been told when it wrote the first reply that was applied."""
-        self.fault: Exception | None = None
+        self._agents_files: Collection[str] = ()
+        self._fault: Exception | None = None
         """An infrastructure fault. It makes the trial an `error` even if the condition catches it."""
 
-    @property
-    def best(self) -> Attempt:
-        return self._kept or Attempt(self._applied)
+    async def attempt(self, condition: Condition, brief: Brief) -> Attempt:
+        """Have a condition solve its task, and take only those files of its candidate that may count."""
+        try:
+            # What a condition writes to its brief spoils no other trial's.
+            own = dataclasses.replace(brief, files=ChainMap({}, cast(dict[str, bytes], brief.files)))
+            attempt = await condition.solve(own, self)
+        except Exhausted as end:
+            attempt = self._kept or Attempt(self._applied)
+            self._transcript.exhausted = self._transcript.exhausted or end.outcome
+        if self._fault:
+            raise self._fault
+        if not isinstance(attempt, Attempt) or not isinstance(attempt.candidate, Candidate):
+            raise TypeError(f"solve() must return Attempt(candidate), not {attempt!r:.80}")
+        kept = {*brief.editable, *(path for path in self._agents_files if path in brief.files)}
+        files = {path: data for path, data in attempt.candidate.files.items() if path in kept}
+        deleted = tuple(path for path in attempt.candidate.deleted if path in kept)
+        return dataclasses.replace(
+            attempt, candidate=dataclasses.replace(attempt.candidate, files=files, deleted=deleted)
+        )
 
     async def ask(self, step: str, prompt: str | Sequence[Message], max_tokens: int | None = None) -> Reply:
         terms = self._terms
@@ -79,21 +97,23 @@ class Bench:
         try:
             reply, cached = await self._tools.ask(request)
         except Exception as error:
-            self.calls.append(Call(name, messages, seed, None, problem=str(error)))
-            self.fault = self.fault if isinstance(error, WindowExceeded) else error
+            self._transcript.calls.append(Call(name, messages, seed, None, problem=str(error)))
+            self._fault = self._fault if isinstance(error, WindowExceeded) else error
             raise
-        self.calls.append(Call(name, messages, seed, reply, cached))
+        self._transcript.calls.append(Call(name, messages, seed, reply, cached))
         return reply
 
     async def run_agent(self, prompt: str, equipment: Equipment) -> AgentRun:
-        if not self._tools.run_agent or self._steps["agent"]:
-            raise TypeError("run_agent needs a condition with `needs_agent = True`, and may be called once a trial")
+        if self._steps["agent"]:
+            raise TypeError("run_agent may be called once a trial")
         self._steps["agent"] += 1
         try:
-            return await self._tools.run_agent(prompt, as_equipment(equipment))
+            run = await self._tools.run_agent(prompt, as_equipment(equipment), self._transcript)
         except Exception as error:
-            self.fault = error
+            self._fault = error
             raise
+        self._agents_files = run.candidate.files
+        return run
 
     def room(self, max_tokens: int | None = None) -> int:
         return self._terms.window - self._reply_limit(max_tokens)
@@ -103,10 +123,10 @@ class Bench:
 
     def apply(self, reply: Reply | str, base: Candidate | None = None) -> Candidate:
         text = reply if isinstance(reply, str) else reply.text
-        call = next((c for c in reversed(self.calls) if c.reply and c.reply.text == text), None)
-        if call and not self.draft_prompt:
-            self.draft_prompt = "\n".join(message.content for message in call.messages)
-        cut = bool(call and call.reply and call.reply.finish == "length")
+        call = next((c for c in reversed(self._transcript.calls) if c.reply and c.reply.text == text), None)
+        if call and not self._transcript.draft_prompt:
+            self._transcript.draft_prompt = "\n".join(message.content for message in call.messages)
+        cut = bool(call and call.reply and call.reply.finish != "stop")
         self._applied = dataclasses.replace(self._tools.apply(text, base or Candidate()), cut=cut)
         return self._applied
 
@@ -114,7 +134,7 @@ class Bench:
         try:
             return await self._tools.test(candidate)
         except InfrastructureError as error:
-            self.fault = error
+            self._fault = error
             raise
 
     def keep(self, attempt: Attempt) -> None:

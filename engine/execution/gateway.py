@@ -14,8 +14,8 @@ from functools import partial
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, stop_after_attempt
 
-from engine.agents.base import Agent
-from engine.agents.endpoint import Exchange, Forwarded, Passage
+from engine.agents.base import AgentModel
+from engine.agents.endpoint import Exchange, Forwarded, RelayedCall
 from engine.api import InfrastructureError, Reply, Request
 from engine.execution.budget import Budget
 from engine.hashing import digest
@@ -40,14 +40,14 @@ class Gateway:
             self.limits[model.provider] = min(model.concurrency, self.limits.get(model.provider, model.concurrency))
         self._slots = {provider: asyncio.Semaphore(limit) for provider, limit in self.limits.items()}
         self._in_flight: dict[str, asyncio.Task[Reply]] = {}
-        self._passages: dict[str, Passage] = {}
+        self._relayed: dict[str, RelayedCall] = {}
         self._started: dict[int, asyncio.Task[None]] = {}
         self._stopped: dict[int, InfrastructureError] = {}
         self._failures: dict[int, list[str]] = defaultdict(list)
 
     async def ask(self, model: Model, identity: str, request: Request) -> tuple[Reply, bool]:
         """A reply, and whether another trial's call had fetched it."""
-        key = digest(identity, request)
+        key = reply_key(identity, request)
         if key in self._in_flight:
             return await asyncio.shield(self._in_flight[key]), True
         if reply := self.writer.reply(key):
@@ -56,26 +56,26 @@ class Gateway:
         call.add_done_callback(lambda done: (self._in_flight.pop(key), done.cancelled() or done.exception()))
         return await asyncio.shield(call), False
 
-    async def relay(self, agent: Agent, call: Forwarded) -> Exchange:
+    async def relay(self, model: AgentModel, call: Forwarded) -> Exchange:
         """An agent's call. It is on record for its cost, under a key that nothing will ask for."""
-        passage = self._passages[call.id] = Passage(agent, call)
-        most = agent.cost(len(json.dumps(call.body)), agent.max_tokens)
+        relayed = self._relayed[call.id] = RelayedCall(model, call)
+        most = model.cost(len(json.dumps(call.body)), model.max_tokens)
 
         async def complete() -> Reply:
             try:
-                return await passage.complete()
+                return await relayed.complete()
             except asyncio.CancelledError:  # The provider may finish the reply all the same, and bill it.
                 self._write_off(call.id, most)
                 raise
 
         try:
-            reply = await self._metered(agent, call.task, call.id, most, complete)
+            reply = await self._metered(model, call.task, call.id, most, complete)
         finally:
-            del self._passages[call.id]
-        return Exchange(reply, passage.content_type, passage.text, passage.lost_seconds)
+            del self._relayed[call.id]
+        return Exchange(reply, relayed.content_type, relayed.text, relayed.lost_seconds)
 
     async def lost_seconds(self, call: str) -> float:
-        return self._passages[call].lost_seconds if call in self._passages else 0.0
+        return self._relayed[call].lost_seconds if call in self._relayed else 0.0
 
     async def record_pair(self, record: pairs.PairRecord) -> int:
         number = 1 + sum(entry.kind == pairs.KIND for entry in self.writer.study.others)
@@ -166,7 +166,12 @@ class Gateway:
         return type(stop)(str(stop)) if stop else error
 
 
+def reply_key(identity: str, request: Request) -> str:
+    return digest(identity, request)
+
+
 def _pause(model: Model, state: RetryCallState) -> float:
     fault = state.outcome.exception() if state.outcome else None
+    asked = fault.retry_after if isinstance(fault, TransientFault) else None
     backoff: float = model.backoff_seconds * 2 ** (state.attempt_number - 1) * random.uniform(1, 1.25)
-    return min(max(backoff, getattr(fault, "retry_after", None) or 0), model.max_backoff_seconds)
+    return min(max(backoff, asked or 0), model.max_backoff_seconds)

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-from engine.execution.jobs import Gate, Worker
+from engine.execution.jobs import Driver, Worker
 from engine.execution.scheduling import Crew
 from engine.planning.plan import ReadyCell
 from engine.planning.preparing import Sandboxes
@@ -16,6 +16,6 @@ from engine.planning.preparing import Sandboxes
 class LocalExecutor:
     @asynccontextmanager
     async def crew(
-        self, study: str, cells: Sequence[ReadyCell], gate: Gate, sandboxes: Sandboxes
+        self, study: str, cells: Sequence[ReadyCell], driver: Driver, sandboxes: Sandboxes
     ) -> AsyncIterator[Crew]:
-        yield await Worker.open(study, cells, gate, sandboxes)
+        yield Worker(study, driver, sandboxes)

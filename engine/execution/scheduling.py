@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from typing import Protocol
 
-from engine.agents.base import Agent
 from engine.execution.jobs import Finished, Job
 from engine.planning.plan import Trial
 
@@ -40,10 +39,10 @@ async def schedule(
             async with asyncio.TaskGroup() as workers:
                 # More jobs than calls, so that the provider has work while some of them are in a sandbox. Not for
                 # agents, whose clocks would run while they wait.
-                spare = 0 if isinstance(turn[0].cell.cell.model, Agent) else 2 * crew.slots
+                spare = 0 if turn[0].agent else 2 * crew.slots
                 for _ in range(limits[provider] + spare):
                     workers.create_task(work(queue))
-            for model in {id(trial.cell.cell.model): trial.cell.cell.model for trial in turn}.values():
+            for model in {id(trial.model): trial.model for trial in turn}.values():
                 await model.close()
 
     async with asyncio.TaskGroup() as providers:
@@ -55,6 +54,6 @@ def _turns(trials: Sequence[Trial]) -> dict[str, list[list[Trial]]]:
     """By provider, the groups of trials that run one after another. Another window also makes Ollama reload."""
     found: dict[str, dict[object, list[Trial]]] = defaultdict(lambda: defaultdict(list))
     for trial in trials:
-        model = trial.cell.cell.model
+        model = trial.model
         found[model.provider][(model.name, model.window) if model.served.takes_turns else None].append(trial)
     return {provider: list(turns.values()) for provider, turns in found.items()}

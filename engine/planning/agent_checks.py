@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from engine.agents.base import Agent
 from engine.agents.proof import prove_boundary
 from engine.api import InfrastructureError
 from engine.planning.cells import Cell, task_choice
@@ -20,15 +19,16 @@ async def prove_boundaries(cells: Sequence[Cell], store: Path | None) -> str:
     hidden |= {store: "the store"} if store else {}
     seen = ""
     for cell in {(id(cell.model), cell.suite): cell for cell in cells}.values():
-        if isinstance(cell.model, Agent):
-            seen = await prove_boundary(cell.model, cell.adapter.toolchain(cell.tasks[0]), hidden)
+        if cell.agent:
+            for toolchain in dict.fromkeys(map(cell.suite.toolchain, cell.tasks)):
+                seen = await prove_boundary(cell.agent, toolchain, hidden)
     return seen
 
 
 async def check_node(cells: Sequence[ReadyCell]) -> None:
     """Raises unless this machine would run the agents that the driver planned with, as safely."""
     for ready in {id(ready.cell.model): ready for ready in cells}.values():
-        if isinstance(agent := ready.cell.model, Agent):
+        if agent := ready.cell.agent:
             planned = {name: pin for name, pin in ready.record.pins.items() if name != "host"}
             if (here := await agent.program_pins()) != planned:
                 raise InfrastructureError(f"its {ready.record.model} is {here}, and the driver's is {planned}")
@@ -42,7 +42,7 @@ def uses_joern(cell: Cell) -> bool:
 
 def check_backends(cells: Sequence[Cell]) -> str:
     """Raises if an agent is to be served by a Joern that is not there. Says which one serves, if one does."""
-    served = (cell for cell in cells if isinstance(cell.model, Agent) and cell.tasks[0].language == "c")
+    served = (cell for cell in cells if cell.agent and cell.tasks[0].language == "c")
     try:
         return locate().description if any(map(uses_joern, served)) else ""
     except ToolError as error:
@@ -51,5 +51,5 @@ def check_backends(cells: Sequence[Cell]) -> str:
 
 def warnings_of(cells: Sequence[Cell]) -> Iterator[str]:
     enforced = (cell for cell in cells if cell.needs.equipment.hooks)
-    for label in {c.labels["model"] for c in enforced if isinstance(c.model, Agent) and not c.model.runs_hooks}:
+    for label in {c.labels["model"] for c in enforced if c.agent and not c.agent.runs_hooks}:
         yield f"model={label} has no hook_files, so no hook will block it. Its snapshots are still checked afterwards"

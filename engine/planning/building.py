@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import inspect
 import pkgutil
+import sys
 import typing
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
@@ -19,6 +21,8 @@ T = TypeVar("T")
 def build(config: Any, where: str) -> Any:
     if not isinstance(config, Mapping) or not isinstance(config.get("_target_"), str):
         raise InputError(f"{where}: `_target_` must name a class, as in `my_module.MyClass`")
+    if str(Path.cwd()) not in sys.path:  # `python -m` finds a user's own code here; so should every other way in.
+        sys.path.append(str(Path.cwd()))
     try:
         target = pkgutil.resolve_name(config["_target_"])
     except Exception as error:

@@ -5,14 +5,14 @@ from __future__ import annotations
 import dataclasses
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 from engine.agents.base import Agent
-from engine.api import Adapter, Capabilities, Condition, InputError, Needs, Task
+from engine.api import Adapter, Capabilities, Condition, InputError, Needs, Task, Toolchain
 from engine.api.released import capabilities_of, needs_of
 from engine.hashing import digest
 from engine.models.base import Model
@@ -38,6 +38,12 @@ class Suite:
     def capabilities(self) -> Capabilities:
         return capabilities_of(self.adapter)
 
+    def toolchain(self, task: Task) -> Toolchain:
+        """The adapter's for this task, with what the task's own environment adds."""
+        own = task.environment
+        toolchain = self.adapter.toolchain(dataclasses.replace(task, requirements=task.requirements + own.requirements))
+        return dataclasses.replace(toolchain, image=own.image) if own.image else toolchain
+
 
 @dataclass(frozen=True, eq=False)
 class Cell:
@@ -48,6 +54,9 @@ class Cell:
     model: Model
     condition: Condition
     suite: Suite
+    seed: int = 0
+    agent: Agent | None = None
+    """What holds the model, if `model=` names an agent."""
 
     @cached_property
     def needs(self) -> Needs:
@@ -69,11 +78,14 @@ class Cell:
     def label(self) -> str:
         return "/".join(self.labels.values())
 
+    async def identify(self) -> Mapping[str, str]:
+        return {**await self.model.identify(), **(await self.agent.program_pins() if self.agent else {})}
+
 
 def settings_of(composed: Sequence[Composed]) -> Settings:
     shared = [{key: value for key, value in cell.values.items() if key not in CELL_GROUPS} for cell in composed]
     for other in shared[1:]:
-        if swept := [key for key in shared[0] | other if shared[0].get(key) != other.get(key)]:
+        if swept := [key for key in shared[0] | other if key != "seed" and shared[0].get(key) != other.get(key)]:
             raise InputError(f"{swept[0]} holds for the whole study, so it cannot be swept; run a study for each")
     return construct(Settings, shared[0], "")
 
@@ -99,24 +111,31 @@ def task_choice(config: Mapping[str, Any]) -> TaskChoice:
 
 
 def cells_of(composed: Sequence[Composed]) -> list[Cell]:
-    models: dict[str, Model] = {}
+    chosen: dict[str, Model | Agent] = {}
     cells: dict[str, Cell] = {}
+    seeds = {seed: settings_of([one]).seed for seed, one in {repr(c.values.get("seed")): c for c in composed}.items()}
     for one, suite in zip(composed, suites_of(composed), strict=True):
         values = one.values
-        if (key := digest(values["model"])) not in models:
-            models[key] = model_of(values["model"])
-        model = models[key]
+        if (key := digest(values["model"])) not in chosen:
+            chosen[key] = model_of(values["model"])
+        held, seed = chosen[key], seeds[repr(values.get("seed"))]
+        incidental = (held if isinstance(held, Agent) else held.served).incidental
         labels = {
-            "model": _label(one, "model", model.served.incidental),
+            "model": _label(one, "model", incidental, {"seed": seed} if len(seeds) > 1 else {}),
             "condition": _label(one, "condition"),
             "task_set": suite.tasks[0].task_set,
             "protocol": suite.protocol_label,
         }
-        cell = Cell(labels, values, model, _condition(values["condition"]), suite)
+        cell = Cell(labels, values, condition=_condition(values["condition"]), suite=suite, seed=seed, **held_by(held))
         if cells.setdefault(cell.label, cell).config != values:
             raise InputError(f"two different cells would both be called {cell.label}; sweep what shapes a result")
         _check_pairing(cell)
     return list(cells.values())
+
+
+def held_by(chosen: Model | Agent) -> dict[str, Any]:
+    """A cell's `model` and `agent`, given what `model=` names."""
+    return {"model": chosen.model, "agent": chosen} if isinstance(chosen, Agent) else {"model": chosen}
 
 
 def adapter_for(protocol: Protocol, task: Task) -> Adapter:
@@ -129,23 +148,13 @@ def adapter_for(protocol: Protocol, task: Task) -> Adapter:
     return adapter
 
 
-def model_settings(client: Model) -> dict[str, Any]:
-    """The settings that shape a reply. Files and folders count by their content, which `identify` hashes."""
-    model = client.served
-    names = [field.name for field in dataclasses.fields(model) if field.init]
-    values = {name: getattr(model, name) for name in names if name not in {*model.incidental, "path"}}
-    if model.is_folder:
-        del values["name"]
-    return {"_target_": f"{type(model).__module__}.{type(model).__qualname__}", **values}
-
-
-def model_of(config: Mapping[str, Any]) -> Model:
+def model_of(config: Mapping[str, Any]) -> Model | Agent:
     if isinstance(addresses := config.get("base_url"), list) and addresses:
-        servers = [model_of({**config, "base_url": address}) for address in addresses]
-        if isinstance(servers[0], Agent):
+        built = [model_of({**config, "base_url": address}) for address in addresses]
+        if not (servers := [server for server in built if isinstance(server, Model)]):
             raise InputError("model.base_url: an agent takes one address")
         return Endpoints.of(servers)
-    if not isinstance(model := build(config, "model"), Model):
+    if not isinstance(model := build(config, "model"), Model | Agent):
         raise InputError(f"model: {config['_target_']} is no subclass of engine.models.base.Model")
     return model
 
@@ -160,16 +169,21 @@ def _condition(config: Mapping[str, Any]) -> Condition:
 def _check_fit(suite: Suite) -> None:
     misfit = suite.capabilities.misfit
     for task in suite.tasks:
-        if misfit and (reason := misfit(task, leak=suite.protocol.leaky)):
+        reason = misfit(task, leak=suite.protocol.leaky) if misfit else ""
+        if (task.environment.setup or task.environment.test_command) and not suite.capabilities.runs_commands:
+            reason = f"its evaluator for {task.language} does not run an environment's `setup` or `test_command`"
+        if reason:
             raise InputError(f"protocol={suite.protocol_label} cannot score {task.id} of {task.task_set}: {reason}")
 
 
 def _check_pairing(cell: Cell) -> None:
     model, condition = (f"{group}={cell.labels[group]}" for group in ("model", "condition"))
-    if cell.needs.agent and not isinstance(cell.model, Agent):
+    if cell.needs.agent and not cell.agent:
         raise InputError(f"{condition} runs an agent, and {model} is none; use model=codex or model=agent_command")
-    if isinstance(cell.model, Agent) and not cell.needs.agent:
+    if cell.agent and not cell.needs.agent:
         raise InputError(f"{model} is an agent, which {condition} cannot ask; use -m condition=control,treatment")
+    if cell.agent and (imaged := [task.id for task in cell.tasks if task.environment.image]):
+        raise InputError(f"{model} is an agent, which cannot run in the Docker image of {imaged[0]}")
     needs_tests = cell.needs.visible_tests and not cell.protocol.leaky
     if needs_tests and (bare := [task.id for task in cell.tasks if not task.visible]):
         raise InputError(
@@ -178,8 +192,10 @@ def _check_pairing(cell: Cell) -> None:
         )
 
 
-def _label(composed: Composed, group: str, incidental: frozenset[str] = frozenset()) -> str:
-    changes = sorted(composed.changes[group].items())
+def _label(
+    composed: Composed, group: str, incidental: Collection[str] = (), swept: Mapping[str, int] | None = None
+) -> str:
+    changes = sorted({**composed.changes[group], **(swept or {})}.items())
     shown = ",".join(f"{key}={_short(key, value)}" for key, value in changes if key not in incidental)
     return composed.choices[group] + (f"[{shown}]" if shown else "")
 

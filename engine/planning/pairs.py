@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from engine.agents.base import Agent
 from engine.hashing import digest
-from engine.store.study import Study
 
 if TYPE_CHECKING:
     from engine.planning.plan import Trial
@@ -44,21 +42,10 @@ def pairs_of(trials: Iterable[Trial]) -> dict[str, Pair]:
     """By the id of each agent's trial, its pair, in the order that the seeded coin gives."""
     arms: dict[object, list[Trial]] = defaultdict(list)
     for trial in trials:
-        if isinstance(model := trial.cell.cell.model, Agent):
-            arms[id(model), trial.task, trial.repetition].append(trial)
+        if trial.agent:
+            arms[id(trial.agent), trial.cell.record.seed, trial.task, trial.repetition].append(trial)
     pairs = (tuple(sorted(members, key=_lot)) for members in arms.values())
     return {trial.id: pair for pair in pairs for trial in pair}
-
-
-def is_whole(pair: Sequence[Trial], study: Study) -> bool:
-    """Whether every arm has an attempt that still stands, all made in the same run of the pair."""
-    runs = set()
-    for trial in pair:
-        record = stored.record if (stored := study.latest.get(trial.id)) else None
-        if not record or record.attempt_id != trial.attempt_id or "attempt.json" not in record.artifacts:
-            return False
-        runs.add(record.metrics.get("pair"))
-    return len(runs) == 1
 
 
 def _lot(trial: Trial) -> str:

@@ -3,15 +3,28 @@
 from __future__ import annotations
 
 import asyncio
+import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
-from engine.api import InfrastructureError, InputError, Proof, Runtime, Task, Toolchain
+from engine.api import (
+    Ending,
+    Environment,
+    Execution,
+    InfrastructureError,
+    InputError,
+    Proof,
+    Runtime,
+    Sandbox,
+    Task,
+    Toolchain,
+)
 from engine.hashing import digest
-from engine.models.base import Model, TransientFault
+from engine.models.base import TransientFault
 from engine.planning import proofs
 from engine.planning.cells import Cell, Suite
+from engine.planning.identity import scoring_hash
 from engine.planning.plan import Plan, ReadyCell, ReadyTask
 from engine.planning.settings import Settings
 from engine.planning.sources import source_hash
@@ -31,14 +44,37 @@ class Sandboxes:
         self._open: dict[Toolchain, ReadySandbox] = {}
         self._opening = asyncio.Lock()
 
-    async def rig(self, suite: Suite, *, for_conditions: bool = False) -> Runtime:
+    async def runtime(self, suite: Suite, task: Task, *, for_conditions: bool = False) -> Runtime:
         """What has held hidden tests never serves a condition, unless its protocol gives them away."""
-        toolchain = suite.adapter.toolchain(suite.tasks[0])
+        opened = await self._sandbox(suite.toolchain(task))
+        sandbox: Sandbox = opened.apart if for_conditions and not suite.protocol.leaky else opened
+        variables = task.environment.variables
+        return Runtime(_WithVariables(sandbox, variables) if variables else sandbox, suite.protocol.limits)
+
+    async def identity(self, suite: Suite, task: Task | None = None) -> Mapping[str, str]:
+        """What a task's sandbox holds or, with no task, the task set's."""
+        task = task or dataclasses.replace(suite.tasks[0], environment=Environment())
+        return (await self._sandbox(suite.toolchain(task))).identity
+
+    async def _sandbox(self, toolchain: Toolchain) -> ReadySandbox:
         async with self._opening:
             if toolchain not in self._open:
                 self._open[toolchain] = await self.backend.open(toolchain, self.machine)
-        sandbox = self._open[toolchain]
-        return Runtime(sandbox.apart if for_conditions and not suite.protocol.leaky else sandbox, suite.protocol.limits)
+        return self._open[toolchain]
+
+
+@dataclasses.dataclass(frozen=True)
+class _WithVariables:
+    sandbox: Sandbox
+    variables: Mapping[str, str]
+
+    @property
+    def identity(self) -> Mapping[str, str]:
+        return self.sandbox.identity
+
+    async def run(self, execution: Execution) -> Ending:
+        environment = {**self.variables, **execution.environment}
+        return await self.sandbox.run(dataclasses.replace(execution, environment=environment))
 
 
 def check_models(cells: Sequence[Cell], settings: Settings) -> None:
@@ -52,15 +88,15 @@ async def identify(cells: Sequence[Cell]) -> tuple[dict[int, Mapping[str, str]],
     """What pins each model, by the model's `id`, and why any could not be had."""
     pins: dict[int, Mapping[str, str]] = {}
     problems: dict[str, Exception] = {}
-    for key, model in {id(cell.model): cell.model for cell in cells}.items():
+    for key, cell in {id(cell.model): cell for cell in cells}.items():
         try:
-            pins[key] = await _identify(model)
+            pins[key] = await _identify(cell)
         except (InputError, InfrastructureError) as error:
             problems[str(error)] = error
     return pins, list(problems.values())
 
 
-async def _identify(model: Model) -> Mapping[str, str]:
+async def _identify(cell: Cell) -> Mapping[str, str]:
     retrying = AsyncRetrying(
         retry=retry_if_exception_type(TransientFault),
         stop=stop_after_attempt(3),
@@ -68,22 +104,23 @@ async def _identify(model: Model) -> Mapping[str, str]:
         reraise=True,
     )
     try:
-        return await retrying(model.identify)
+        return await retrying(cell.identify)
     except BaseException:
-        await model.close()
+        await cell.model.close()
         raise
 
 
 async def prove_tasks(
     suite: Suite, sandboxes: Sandboxes, on_proof: Callable[[str], None], *, anew: bool = False
 ) -> list[Proof]:
-    rig, rules = await sandboxes.rig(suite), suite.protocol
-    evaluator = digest(_evaluator_source(suite), rules.evaluators[suite.tasks[0].language])
+    rules = suite.protocol
+    evaluator = digest(scoring_hash(suite.adapter), rules.evaluators[suite.tasks[0].language])
     turns = asyncio.Semaphore(sandboxes.machine.slots)
 
     async def prove(task: Task) -> Proof:
+        runtime = await sandboxes.runtime(suite, task)
         async with turns:
-            proof = await proofs.prove(task, suite.adapter, rig, evaluator, anew=anew, declared=rules.known_faults)
+            proof = await proofs.prove(task, suite.adapter, runtime, evaluator, anew=anew, declared=rules.known_faults)
         on_proof(task.id)
         return proof
 
@@ -101,7 +138,7 @@ async def make_plan(
     tasks = {suite: await _ready_tasks(suite, sandboxes, on_proof) for suite in dict.fromkeys(c.suite for c in cells)}
     ready = []
     for cell in cells:
-        toolchain = (await sandboxes.rig(cell.suite)).sandbox.identity
+        toolchain = await sandboxes.identity(cell.suite)
         ready.append(ReadyCell.of(cell, tasks[cell.suite], settings, pins.get(id(cell.model), {}), toolchain))
     return Plan(settings, tuple(ready))
 
@@ -109,7 +146,9 @@ async def make_plan(
 def records_of(cells: Sequence[Cell], settings: Settings, pins: Mapping[int, Mapping[str, str]]) -> list[CellRecord]:
     """What a run would record of its cells, but for the toolchain, which takes a sandbox to learn."""
     sources = {suite: _evaluator_source(suite) for suite in {cell.suite for cell in cells}}
-    tasks = {suite: [ReadyTask.of(task, suite, Proof(), sources[suite]) for task in suite.tasks] for suite in sources}
+    tasks = {
+        suite: [ReadyTask.of(task, suite, Proof(), sources[suite], {}) for task in suite.tasks] for suite in sources
+    }
     return [ReadyCell.of(cell, tasks[cell.suite], settings, pins.get(id(cell.model), {}), {}).record for cell in cells]
 
 
@@ -118,8 +157,11 @@ async def _ready_tasks(suite: Suite, sandboxes: Sandboxes, on_proof: Callable[[s
     pairs = list(zip(suite.tasks, found, strict=True))
     if problems := [f"{task.id}: {problem}" for task, proof in pairs for problem in proof.problems]:
         raise Unproven("\n  ".join([f"{suite.tasks[0].task_set} has tasks that are not proven:", *problems]))
-    source = _evaluator_source(suite)
-    return [ReadyTask.of(task, suite, proof, source) for task, proof in pairs]
+    source, shared, ready = _evaluator_source(suite), await sandboxes.identity(suite), []
+    for task, proof in pairs:
+        own = await sandboxes.identity(suite, task)
+        ready.append(ReadyTask.of(task, suite, proof, source, {} if own == shared else own))
+    return ready
 
 
 def _evaluator_source(suite: Suite) -> str:

@@ -18,21 +18,21 @@ from engine.writing import write_atomically
 async def prove(
     task: Task,
     adapter: Adapter,
-    rig: Runtime,
-    evaluator_source: str,
+    runtime: Runtime,
+    evaluator: str,
     *,
     anew: bool = False,
     declared: Sequence[KnownFault] = (),
 ) -> Proof:
-    """`evaluator_source` is a hash, which must cover the adapter's settings if they bear on a proof."""
+    """`evaluator` is the adapter's `scoring_hash`, with its settings if they bear on a proof."""
     faults = [fault for fault in declared if (fault.task_set, fault.task) == (task.task_set, task.id)]
-    name = digest(task, evaluator_source, faults, rig.limits, rig.sandbox.identity)
+    name = digest(task, evaluator, faults, runtime.limits, runtime.sandbox.identity)
     path = folders.cache("proofs") / f"{name}.json"
     with contextlib.suppress(OSError, ValueError):
         if not anew:
             return from_plain(Proof, json.loads(path.read_bytes()))
     try:
-        proof = await adapter.prove(task, rig)
+        proof = await adapter.prove(task, runtime)
     except InputError as error:
         proof = Proof(problems=(str(error).removeprefix(f"{task.id}: "),))
     known = tuple(problem for problem in proof.problems if any(fault.symptom in problem for fault in faults))

@@ -1,4 +1,4 @@
-"""A hash of the code and the templates behind an object, so that a change to either is never missed."""
+"""The code and the templates behind an object. The user's count by content, and Graphlift's by their behaviour."""
 
 from __future__ import annotations
 
@@ -6,15 +6,25 @@ import ast
 import importlib.util
 import sys
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from engine.hashing import digest, sha256
+from engine.hashing import FIRST_RELEASE, PACKAGES, digest, sha256
 
-_OURS = ("conditions", "evaluators", "extractors")
 _TEMPLATE_FOLDERS = ("prompts", "templates")
 _TEMPLATE_SUFFIXES = (".j2", ".jinja", ".jinja2")
+_RELEASED = FIRST_RELEASE["modules"]
+
+
+@dataclass(frozen=True)
+class Module:
+    name: str
+    file: Path
+    imports: tuple[str, ...]
+    strings: frozenset[str]
+    attributes: frozenset[str]
 
 
 def source_hash(modules: Iterable[str], config: Any = None) -> str:
@@ -22,24 +32,83 @@ def source_hash(modules: Iterable[str], config: Any = None) -> str:
 
 
 def source_files(modules: Iterable[str], config: Any = None) -> dict[str, str]:
-    """Hash these modules, what they import of the user's and our own code, and the files that any of it names.
+    """Hash the user's modules among these and their imports, with their templates and the files that `config` names.
 
-    Libraries and the engine are left out. Templates are the Jinja files beside a module, the contents of its
-    `prompts` or `templates` folder, and any file that a string in the source or in `config` names.
+    A module of Graphlift's stands for the hashes that it had in the first release, whatever it holds now.
     """
-    queue = [*modules, *(text.rpartition(".")[0] for key, text in _strings(config) if key == "_target_")]
-    packages = {*_OURS, *(name.partition(".")[0] for name in queue)}
-    hashes = {text: _hash(Path(text)) for key, text in _strings(config) if _is_file(Path(text))}
+    queue, texts = _roots(modules, config), [text for _, text in _strings(config)]
+    packages = _packages(queue)
+    hashes = {text: _hash(Path(text)) for text in texts if _is_file(Path(text))}
     seen = set()
     while queue:
-        if (name := queue.pop()) not in seen and (file := _file_of(name, frozenset(packages))):
-            seen.add(name)
-            imports, files = _read(name, file, _hash(file))
-            queue += [*imports, name.rpartition(".")[0]]
-            beside = [file.parent / text for _, text in _strings(config)]
-            for path in filter(_is_file, (file, *files, *beside, *_templates(file.parent))):
-                hashes[f"{name}:{path.parent.name if path.parent != file.parent else ''}/{path.name}"] = _hash(path)
+        if (name := queue.pop()) in seen:
+            continue
+        seen.add(name)
+        if released := _RELEASED.get(name):
+            queue += [*released["imports"], name.rpartition(".")[0]]
+            files = released["files"] | (FIRST_RELEASE["templates"] if released.get("templates") else {})
+        elif (module := _module(name, packages)) and not _is_shipped(name):
+            queue += module.imports
+            files = _files_of(module, texts)
+        else:
+            continue
+        hashes |= {f"{name}:{file}": hashed for file, hashed in files.items()}
     return hashes
+
+
+def code_hash(modules: Iterable[str], config: Any = None) -> str:
+    """A hash of all that code as it is now, Graphlift's too. It is for what costs only time to make again."""
+    files = [_files_of(module, ()) for module in modules_behind(modules, config)]
+    return digest(sorted(map(digest, files)), source_hash(modules, config))
+
+
+def modules_behind(modules: Iterable[str], config: Any = None) -> list[Module]:
+    """These, each `_target_` of `config`, and all that they import, but for libraries and the engine."""
+    queue, found = _roots(modules, config), dict[str, Module | None]()
+    packages = _packages(queue)
+    while queue:
+        if (name := queue.pop()) not in found:
+            module = found[name] = _module(name, packages)
+            queue += module.imports if module else ()
+    return [module for module in found.values() if module]
+
+
+def _is_shipped(name: str) -> bool:
+    """A module in one of our packages that none of ours imports is one that the user put there."""
+    return name.partition(".")[0] in PACKAGES and name in _shipped()
+
+
+@cache
+def _shipped() -> frozenset[str]:
+    return frozenset(module.name for module in modules_behind(_RELEASED))
+
+
+def _files_of(module: Module, texts: Iterable[str]) -> dict[str, str]:
+    """Templates are the Jinja files beside a module, those in its `prompts` or `templates` folder, and any it names."""
+    folder, templates = module.file.parent, _templates(module.file.parent)
+    if module.name.partition(".")[0] in PACKAGES:  # Most of the templates there are Graphlift's.
+        unreleased = (path for path in templates if _key(path, folder) not in FIRST_RELEASE["templates"])
+        named = [path for path in unreleased if {path.name, path.stem} & {*module.strings, *texts}]
+    else:
+        named = [*templates, *(path for text in module.strings for path in (folder / text, Path(text)))]
+    paths = filter(_is_file, (module.file, *named, *(folder / text for text in texts)))
+    return {_key(path, folder): _hash(path) for path in paths}
+
+
+def _key(path: Path, folder: Path) -> str:
+    return f"{path.parent.name if path.parent != folder else ''}/{path.name}"
+
+
+def _roots(modules: Iterable[str], config: Any) -> list[str]:
+    return [*modules, *(text.rpartition(".")[0] for key, text in _strings(config) if key == "_target_")]
+
+
+def _packages(roots: Iterable[str]) -> frozenset[str]:
+    return frozenset({*PACKAGES, *(name.partition(".")[0] for name in roots)})
+
+
+def _module(name: str, packages: frozenset[str]) -> Module | None:
+    return _read(name, file, _hash(file)) if (file := _file_of(name, packages)) else None
 
 
 def _file_of(module: str, packages: frozenset[str]) -> Path | None:
@@ -62,18 +131,20 @@ def _file_of(module: str, packages: frozenset[str]) -> Path | None:
 
 
 @cache
-def _read(module: str, file: Path, _content: str) -> tuple[list[str], list[Path]]:
+def _read(module: str, file: Path, _content: str) -> Module:
     package = module if file.name == "__init__.py" else module.rpartition(".")[0]
-    imports, named = [], []
+    imports, strings, attributes = [module.rpartition(".")[0]], set(), set()
     for node in ast.walk(ast.parse(file.read_bytes())):
         if isinstance(node, ast.Import):
             imports += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom) and (package or not node.level):
             origin = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
             imports += [origin, *(f"{origin}.{alias.name}" for alias in node.names)]
-        elif isinstance(node, ast.Constant) and isinstance(node.value, str) and module.partition(".")[0] not in _OURS:
-            named += [file.parent / node.value, Path(node.value)] if 0 < len(node.value) < 200 else []
-    return imports, named
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str) and 0 < len(node.value) < 200:
+            strings.add(node.value)
+        elif isinstance(node, ast.Attribute):
+            attributes.add(node.attr)
+    return Module(module, file, tuple(imports), frozenset(strings), frozenset(attributes))
 
 
 def _templates(folder: Path) -> list[Path]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from engine.analysis.settings import Analysis
 from engine.api import InputError
@@ -12,34 +12,53 @@ from engine.preregistration.differences import cell_differences, changed_values
 from engine.preregistration.findings import record_analysis
 from engine.preregistration.standing import Standing
 from engine.store.records import CellRecord
+from engine.store.study import Study
 from engine.store.writer import Writer
 
 MOST_LINES = 40
 
 
-def admit(plan: Plan, writer: Writer) -> None:
-    standing = Standing.of(writer.study)
-    if refusal := refusal_of(standing, [cell.record for cell in plan.cells], plan.settings.analysis):
+def check_admitted(plan: Plan, study: Study, beginning: Collection[str]) -> None:
+    if refusal := refusal_of(
+        Standing.of(study), [cell.record for cell in plan.cells], plan.settings.analysis, beginning
+    ):
         raise InputError(refusal)
+
+
+def record_admission(plan: Plan, writer: Writer) -> None:
+    standing = Standing.of(writer.study)
     standing.record(writer)
     if not standing.versions:
         record_analysis(writer, plan.settings.analysis)
 
 
-def refusal_of(standing: Standing, records: Sequence[CellRecord], analysis: Analysis, *, pinned: bool = True) -> str:
-    """A run may take some of the registered cells, and may leave the analysis unsaid."""
+def refusal_of(
+    standing: Standing,
+    records: Sequence[CellRecord],
+    analysis: Analysis,
+    beginning: Collection[str],
+    *,
+    pinned: bool = True,
+) -> str:
+    """A run may take some of the registered cells, and may leave the analysis unsaid.
+
+    Graphlift's behaviour is checked for the cells that are `beginning`. The others are held to their stored trials.
+    """
     if not (registered := standing.design):
         return ""
     run = Design.of(records, analysis, unpinned=[] if pinned else [record.cell for record in records])
+    run = run.behaving_like(registered, run.cells.keys() - {*beginning})
     said = {key: value for key, value in _analysis(analysis).items() if value != _analysis(Analysis())[key]}
     planned = _analysis(registered.analysis)
     if not (lines := [*cell_differences(registered, run), *changed_values(planned, planned | said)]):
         return ""
     shown = lines[:MOST_LINES] + [f"... and {len(lines) - MOST_LINES:,} more"] * (len(lines) > MOST_LINES)
+    is_upgrade = run != run.behaving_like(registered, run.cells)
     return (
         f"this run deviates from the registration of the study {standing.study.name!r} (registered -> this run):\n"
         + "".join(f"  {line}\n" for line in shown)
-        + "Run it as registered, record the change with `amend --reason TEXT`, or explore under another study="
+        + f"Run it {'with the Graphlift that registered it' if is_upgrade else 'as registered'}, record the change "
+        + f"with `amend{' outdated=rerun' * is_upgrade} --reason TEXT`, or explore under another study="
     )
 
 

@@ -10,16 +10,19 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
+from engine import behaviour
 from engine.analysis.arms import Arm, Lane
 from engine.analysis.metrics import SCORE
 from engine.analysis.planned import planned_pairs
 from engine.analysis.settings import Analysis
-from engine.hashing import digest
+from engine.hashing import FIRST_RELEASE, digest
 from engine.store.records import CellRecord
 from engine.store.study import Study
 
 WRITTEN_OUT = ("model", "condition settings", "feedback rules", "seed", "scoring rules", "toolchain")
 """The parts of a cell's identity that a design holds as settings, and so not as hashes."""
+_SAME = FIRST_RELEASE["same_behaviour"]
+"""Hashes of Graphlift's code in its own published registration, and those of the release that behaved the same."""
 
 
 class Strict(BaseModel):
@@ -39,6 +42,8 @@ class CellDesign(Strict):
     hashes: dict[str, str]
     pins: dict[str, str] | None
     """None if the model could not be asked, which leaves them open."""
+    behaviour: dict[str, int] = {}
+    """The versions of the steps of Graphlift that shape its prompts, where they are not the first."""
 
 
 class PlannedPair(Strict):
@@ -68,8 +73,13 @@ class Design(Strict):
     @classmethod
     def of_study(cls, study: Study, analysis: Analysis) -> Design:
         records = (
-            dataclasses.replace(cell.record, tasks=cell.tasks, repetitions=max(cell.repetitions.values()))
-            for cell in study.cells.values()
+            dataclasses.replace(
+                cell.record,
+                tasks=cell.tasks,
+                repetitions=max(cell.repetitions.values()),
+                behaviour=study.behaviour(label) or cell.record.behaviour,
+            )
+            for label, cell in study.cells.items()
         )
         return cls.of(records, analysis)
 
@@ -92,6 +102,15 @@ class Design(Strict):
         }
         return self.model_copy(update={"cells": self.cells | cells})
 
+    def behaving_like(self, earlier: Design, labels: Iterable[str]) -> Design:
+        """These cells keep the behaviour that they had."""
+        cells = {
+            label: self.cells[label].model_copy(update={"behaviour": earlier.cells[label].behaviour})
+            for label in labels
+            if label in self.cells and label in earlier.cells
+        }
+        return self.model_copy(update={"cells": self.cells | cells})
+
     def terms(self, label: str) -> dict[str, Any]:
         """What shapes one cell's results, by names fit for a diff."""
         cell = self.cells[label]
@@ -100,7 +119,8 @@ class Design(Strict):
             "repetitions": cell.repetitions,
             **dict(leaves(cell.settings)),
             **({} if cell.pins is None else {"the model's pins": cell.pins}),
-            **{f"hash of the {name}": value for name, value in cell.hashes.items()},
+            **{f"hash of the {name}": _SAME.get(value, value) for name, value in cell.hashes.items()},
+            "behaviour": cell.behaviour,
             **{f"task {name}": value for name, value in self.tasks[cell.tasks].items()},
         }
 
@@ -122,6 +142,7 @@ def _cell(record: CellRecord, tasks: str, unpinned: bool) -> CellDesign:
         hashes={name: part for name, part in record.parts.items() if name not in WRITTEN_OUT}
         | {"evaluator source": record.evaluator_source, "protocol": digest(record.config.get("protocol"))[:16]},
         pins=None if unpinned else record.pins,
+        behaviour={name: version for name, version in behaviour.at(record.behaviour, "prompts").items() if version > 1},
     )
 
 

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from engine import behaviour
 from engine.analysis.wording import listed
 from engine.preregistration.design import Design
 
@@ -27,8 +28,10 @@ def changed_values(before: Mapping[str, Any], after: Mapping[str, Any]) -> Itera
 
 def changed_terms(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
     """Of one cell. Pins that one side leaves open are no change, and the protocol's settings speak for its hash."""
-    silent = {_PROTOCOL} | ({_PINS} if _PINS not in before or _PINS not in after else set())
-    return list(changed_values(*({k: v for k, v in terms.items() if k not in silent} for terms in (before, after))))
+    silent = {_PROTOCOL, "behaviour"} | ({_PINS} if _PINS not in before or _PINS not in after else set())
+    values = changed_values(*({k: v for k, v in terms.items() if k not in silent} for terms in (before, after)))
+    then, now = before["behaviour"], dict.fromkeys(before["behaviour"], 1) | after["behaviour"]
+    return [*values, *(f"~ Graphlift's {line}" for line in behaviour.in_words([(then, now)]))]
 
 
 def differences(before: Design, after: Design) -> list[str]:

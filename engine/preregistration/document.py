@@ -16,6 +16,7 @@ from engine.preregistration.differences import differences
 from engine.reading import MAX_YAML_BYTES, check, parse_yaml, read_bytes, read_yaml
 from engine.store.study import folder_name
 from engine.writing import write_atomically
+from extractors.text import decode
 
 FOLDER = Path("preregistrations")
 FORMAT = 1
@@ -106,7 +107,7 @@ def _check_readable(data: bytes, path: Path) -> None:
 
 def _holds(data: bytes, values: Mapping[str, Any], path: Path) -> bool:
     try:
-        return parse_yaml(data.decode("utf-8-sig"), path) == values
+        return parse_yaml(decode(data), path) == values
     except (InputError, UnicodeDecodeError):
         return False
 

@@ -18,8 +18,14 @@ ROW = (
     "study", "cell", "trial", "model", "condition", "task_set", "task", "task_type", "protocol", "seed",
     "repetition", "status", "outcome", "solved", "score", "tests_passed", "tests_total", "llm_calls",
     "tokens_in", "tokens_out", "cost_usd", "seconds", "tags", "leaky", "found", "seeded", "error", "rescored_from",
+    "behaviour", "served_by", "usage_estimated",
 )  # fmt: skip
 """The fields of a trial that `export` prints, before its metrics."""
+
+
+def flat_name(metric: str) -> str:
+    """Of its column, in a table that has the fields of a row too."""
+    return f"metrics.{metric}" if metric in ROW else metric
 
 
 def trial_id(cell: str, task: str, repetition: int) -> str:
@@ -63,6 +69,10 @@ class CellRecord:
     evaluator_source: str = ""
     rescored_from: str = ""
     """The cell whose candidates these trials score, if they make none of their own."""
+    behaviour: dict[str, int] = field(default_factory=dict)
+    """The versions of Graphlift's steps when it was planned. Trials from before an upgrade keep their own."""
+    graphlift: str = "0.1.0"
+    """The version that wrote this record."""
 
     @property
     def version(self) -> str:
@@ -107,6 +117,14 @@ class TrialRecord:
     attempt_id: str
     verdict_id: str = ""
     rescored_from: str = ""
+    behaviour: dict[str, int] = field(default_factory=dict)
+    """The version of each of Graphlift's steps that made, read and scored its attempt."""
+    graphlift: str = "0.1.0"
+    """The version that wrote this record."""
+    served_by: tuple[str, ...] = ()
+    """Each model name that a reply came with, followed by ` @ ` and the fingerprint if there was one."""
+    usage_estimated: bool = False
+    """Whether any of its token counts is an estimate."""
     artifacts: dict[str, str] = field(default_factory=dict)
     """The SHA-256 of each file in the trial's folder."""
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import quote, unquote
 
+from engine import behaviour
 from engine.api import InputError
-from engine.hashing import sha256
+from engine.hashing import digest, sha256
 from engine.reading import unknown
 from engine.store.ledger import Damaged, Entry, Ledger
 from engine.store.records import CellRecord, PlannedTask, TrialRecord, from_plain, trial_id
@@ -58,6 +59,7 @@ class Study:
         """The last record of each trial, current or not."""
         self.others: list[Entry] = []
         """Records that are neither cells nor trials."""
+        self._unversioned: dict[str, dict[str, int]] = {}
         self._cell_versions: dict[str, str] = {}
         self._task_versions: dict[tuple[str, str, str], str] = {}
         for entry in self.ledger.entries():
@@ -65,18 +67,21 @@ class Study:
 
     @classmethod
     def existing(cls, store: Path, name: str) -> Study:
-        if name not in (names := study_names(store)):
-            raise InputError(f"{store}: {unknown('study', name, names)}")
+        check_exists(store, name)
         return cls(store, name)
 
     def take(self, entry: Entry) -> None:
         if entry.kind == "trial":
-            record = from_plain(TrialRecord, entry.body)
+            record = from_plain(TrialRecord, {"behaviour": self._unversioned.get(entry.body["cell"], {})} | entry.body)
             before = self.latest.get(record.trial)
             first_scored = (before.first_scored if before else 0) or entry.number * (record.status == "scored")
             self.latest[record.trial] = Stored(record, entry.number, entry.hash, entry.time, first_scored)
         elif entry.kind == "cell":
-            self._plan(from_plain(CellRecord, entry.body))
+            cell = from_plain(CellRecord, entry.body)
+            if "behaviour" not in entry.body:
+                cell = replace(cell, behaviour=_first_versions(cell))
+                self._unversioned[cell.cell] = cell.behaviour
+            self._plan(cell)
         else:
             self.others.append(entry)
 
@@ -92,7 +97,7 @@ class Study:
 
     def knows(self, record: CellRecord) -> bool:
         """Whether writing this record again would change nothing."""
-        known = record.cell in self.cells and self.cells[record.cell].record == record
+        known = record.cell in self.cells and digest(self.cells[record.cell].record) == digest(record)
         return known and all(
             self._task_versions[record.task_set, record.protocol, name] == task.version
             for name, task in record.tasks.items()
@@ -118,10 +123,19 @@ class Study:
         found = (self.latest.get(trial) for planned in cells for trial, _, _ in planned.trials())
         return [stored for stored in found if stored and self.is_current(stored.record)]
 
+    def behaviour(self, cell: str) -> dict[str, int]:
+        """The latest version of each step among a cell's scored trials."""
+        return behaviour.latest(s.record.behaviour for s in self.current(cell) if s.record.status == "scored")
+
     def missing(self, cell: str) -> list[tuple[str, int]]:
         """The task and repetition of each planned trial that has not run, or is outdated."""
         have = {stored.record.trial for stored in self.current(cell)}
         return [(task, repetition) for trial, task, repetition in self.cells[cell].trials() if trial not in have]
+
+    def gaps(self) -> Iterator[str]:
+        for cell in self.cells:
+            if n := len(self.missing(cell)):
+                yield f"{cell}: {n} planned trial(s) have not run, or ran before a change. Run the cell again."
 
     def artifact_folder(self, record: TrialRecord) -> Path:
         return self.folder / "trials" / record.folder
@@ -137,8 +151,29 @@ class Study:
         return data.decode()
 
 
+def _first_versions(cell: CellRecord) -> dict[str, int]:
+    """The steps behind a record that names none. All were at version 1; which they were shows in what it hashed."""
+    modules = {name.partition(":")[0] for name in cell.files}
+    by_agent = "reasoning_effort" in cell.config.get("model", {}) and "max_calls" in cell.config["model"]
+    is_users = any(not module.startswith(("conditions", "extractors")) for module in modules)
+    served = by_agent and any(cell.config["condition"].get(name) for name in ("tools", "enforcement"))
+    has_graph = served or "conditions.steps.navigating" in modules
+    features = {
+        behaviour.AGENT if by_agent else behaviour.CHAT,
+        behaviour.C if "gcc" in cell.toolchain else behaviour.PYTHON,
+        *[behaviour.GRAPH] * (is_users or has_graph),
+        *[behaviour.TESTS] * (is_users or by_agent or "conditions.steps.refining" in modules),
+    }
+    return dict.fromkeys(behaviour.versions_for(modules | features), 1)
+
+
 def folder_name(study: str) -> str:
     return re.sub(r"^\.|[/\\%\x00-\x1f]", lambda match: "%2E" if match[0] == "." else quote(match[0], ""), study)
+
+
+def check_exists(store: Path, name: str) -> None:
+    if name not in (names := study_names(store)):
+        raise InputError(f"{store}: {unknown('study', name, names)}")
 
 
 def study_names(store: Path) -> list[str]:

@@ -8,20 +8,42 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from engine import behaviour
 from engine.api import Attempt, Brief, InfrastructureError, InputError, Reply, Request, Workbench
 from engine.models.base import Model
 from engine.planning.cells import Cell, suites_of, task_choice
-from engine.planning.plan import SCORING_PARTS, Plan, ReadyCell, Trial
+from engine.planning.identity import SCORING_PARTS
+from engine.planning.plan import Plan, ReadyCell, Trial
 from engine.planning.preparing import Sandboxes, make_plan
 from engine.planning.settings import Settings, TaskChoice
 from engine.planning.sweep import Composed
 from engine.preregistration.standing import Standing
+from engine.printing import log
 from engine.reading import parse_yaml
 from engine.store.records import TrialRecord
 from engine.store.study import Study
+from engine.store.writer import writing
+from engine.studies.running import Outcome, Progress, Run, no_progress
 from engine.tasks.loading import load_tasks
 
 _DAMAGED = "the stored attempt was edited or removed; see `verify`"
+
+
+async def rescore_study(
+    settings: Settings, target: Composed, task_settings: Mapping[str, Any], progress: Progress = no_progress
+) -> tuple[Outcome, bool]:
+    """Also says whether every planned trial had a candidate."""
+    sandboxes = Sandboxes(settings.sandbox)
+    with writing(settings.store_path, settings.study) as writer:
+        study = writer.study
+        tasks = {(cell.record.task_set, task) for cell in study.cells.values() for task in cell.tasks}
+        with progress("Proving tasks", len(tasks), log=False) as advance:
+            plan, pending = await Rescoring(study, settings, target, task_settings).plan(sandboxes, advance)
+        protocols = ", ".join(dict.fromkeys(cell.record.protocol for cell in plan.cells))
+        log.info(f"Study {study.name!r}: {len(pending)} stored candidate(s) to score under protocol {protocols}")
+        async with Run.of(plan, sandboxes, writer, progress) as run:
+            await run.trials(pending)
+    return run.outcome, not any(study.missing(cell.record.cell) for cell in plan.cells)
 
 
 @dataclass(kw_only=True)
@@ -54,8 +76,9 @@ class Rescoring:
         fresh = await make_plan(list(cells.values()), self.settings, {}, sandboxes, on_proof)
         ready = [one for source, cell in zip(cells, fresh.cells, strict=True) for one in self._ready(source, cell)]
         most = max(cell.record.repetitions for cell in ready)
-        plan = Plan(dataclasses.replace(self.settings, repetitions=most), tuple(ready))
-        return plan, [trial for trial in plan.pending(self.study) if self._has_candidate(trial)]
+        plan = Plan(dataclasses.replace(self.settings, repetitions=most, outdated="keep"), tuple(ready))
+        pending = set(plan.pending(self.study))
+        return plan, [trial for trial in plan.trials() if self._is_due(trial, trial in pending)]
 
     def _cells(self) -> Iterator[tuple[str, Cell]]:
         sources = [cell.record for cell in self.study.cells.values() if not cell.record.rescored_from]
@@ -122,6 +145,10 @@ class Rescoring:
             )
             yield ReadyCell(fresh.cell, tuple(some), record)
 
-    def _has_candidate(self, trial: Trial) -> bool:
-        stored = self.study.latest.get(trial.source)
-        return bool(stored and self.study.is_current(stored.record) and "attempt.json" in stored.record.artifacts)
+    def _is_due(self, trial: Trial, is_pending: bool) -> bool:
+        """Whether it has a candidate, and no score for that as it is now."""
+        if not (source := trial.stored_attempt(self.study)) or not self.study.is_current(source):
+            return False
+        if is_pending or not self.study.is_current(own := self.study.latest[trial.id].record):
+            return True
+        return bool(behaviour.changed(own.behaviour, source.behaviour | behaviour.at(trial.behaviour, "scoring")))

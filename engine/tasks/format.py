@@ -37,10 +37,19 @@ Text = Annotated[str, Field(min_length=1)]
 Inside = Annotated[Text, AfterValidator(_inside)]
 Paths = Annotated[tuple[Inside, ...], BeforeValidator(_listed)]
 Names = Annotated[tuple[Text, ...], BeforeValidator(_listed)]
+Requirements = Annotated[tuple[Annotated[Text, AfterValidator(_requirement)], ...], BeforeValidator(_listed)]
 
 
 class _File(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True, coerce_numbers_to_str=True)
+
+
+class EnvironmentFile(_File):
+    requirements: Requirements = ()
+    image: str = ""
+    variables: dict[Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")], Annotated[str, Field(pattern=r"^[^\x00]*$")]] = {}
+    setup: Names = ()
+    test_command: str = ""
 
 
 class TaskSetFile(_File):
@@ -48,7 +57,8 @@ class TaskSetFile(_File):
     language: Annotated[Text, AfterValidator(str.lower)] = "python"
     source_roots: Paths = (".",)
     regression_tests: Paths = ()
-    requirements: Annotated[tuple[Annotated[Text, AfterValidator(_requirement)], ...], BeforeValidator(_listed)] = ()
+    requirements: Requirements = ()
+    environment: EnvironmentFile = EnvironmentFile()
 
 
 class TaskFile(_File):
@@ -63,3 +73,4 @@ class TaskFile(_File):
     regression: Paths | None = None
     """Stands in for the set's `regression_tests`."""
     tags: Names = ()
+    environment: EnvironmentFile = EnvironmentFile()

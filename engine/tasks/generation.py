@@ -19,7 +19,7 @@ from engine.tasks.saving import save_task
 @dataclass
 class Generation:
     generator: Generator
-    rig: Runtime
+    runtime: Runtime
     task_set: TaskSet
     prove: Callable[[Task], Awaitable[Proof]]
     on_task: Callable[[str], None]
@@ -88,7 +88,7 @@ class Generation:
         return wave
 
     async def _make(self, type: str, function: str) -> Task | str:
-        draft = await self.generator.draft(type, function, self.rig)
+        draft = await self.generator.draft(type, function, self.runtime)
         if isinstance(draft, str):
             return draft
         folder = self.task_set.root / "tasks" / draft.id

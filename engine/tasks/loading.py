@@ -1,22 +1,26 @@
-"""A task set's folder, read into memory."""
+"""A task set's folder, read as far as its hashes. The files stay on the disk until they are used."""
 
 from __future__ import annotations
 
+import contextlib
 import posixpath
 import re
-from collections import ChainMap
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache, partial
 from pathlib import Path
 
-from engine.api import Files, InputError, Task, Tests
+from engine.api import Environment, Files, InfrastructureError, InputError, Task, Tests, Tree
+from engine.api.trees import Blob
+from engine.hashing import sha256
 from engine.reading import MB, check, choose, read_bytes, read_yaml, unknown
 from engine.tasks import manifest
-from engine.tasks.format import TaskFile, TaskSetFile
+from engine.tasks.format import EnvironmentFile, TaskFile, TaskSetFile
 
 MAX_SOURCE_BYTES = 2 * MB
 MAX_FILE_BYTES = 20 * MB
 MAX_FOLDER_BYTES = 200 * MB
+FILES_KEPT = 4096
 TASK_FOLDERS = ("start", "visible", "hidden", "reference", "known_bad", "alternative")
 
 # History, bytecode and installed copies may hold an answer, so they never reach a workspace.
@@ -59,8 +63,8 @@ class TaskSet:
             if entry.is_dir() and entry.name not in TASK_FOLDERS and not entry.name.startswith("."):
                 raise InputError(f"{folder}: {unknown('folder', entry.name, TASK_FOLDERS)}")
         start, visible, hidden, reference, known_bad, alternative = (self.files(folder / one) for one in TASK_FOLDERS)
-        state = ChainMap(start, self.repo)
-        everything = ChainMap(reference, state)
+        state = self.repo.overlaid(start)
+        everything = state.overlaid(reference)
         regression = self.settings.regression_tests if given.regression is None else given.regression
         _require(self.where, (*self.settings.source_roots, *self.settings.regression_tests), everything)
         _require(where, (given.file, *given.visible, *given.hidden, *regression), everything)
@@ -80,27 +84,29 @@ class TaskSet:
             tags=given.tags,
             start=state,
             visible=Tests(visible, given.visible),
-            hidden=Tests(self.hidden | hidden, given.hidden),
+            hidden=Tests(self.hidden.overlaid(hidden), given.hidden),
             regression=Tests(ids=regression),
             test_folder=_test_folder(self.settings.regression_tests, state),
             reference=reference,
             known_bad=known_bad,
             alternative=alternative,
+            environment=_environment(self.settings.environment, given.environment),
         )
         if (recorded := self.inside(folder / manifest.NAME)).exists():
             return replace(task, drift=manifest.drift(task, read_bytes(recorded, MAX_FILE_BYTES)))
         return task
 
-    def files(self, folder: Path) -> dict[str, bytes]:
+    def files(self, folder: Path) -> Tree:
         files, size = {}, 0
         for path in self.walk(folder, ()):
             # A link from the start state into a task's answers would hand them to the condition.
             if folder.name in ("repo", "start", "visible") and self.holds_answers(path):
                 raise InputError(f"{path}: links to a hidden test or a solution")
-            files[path.relative_to(folder).as_posix()] = data = read_bytes(path, MAX_FILE_BYTES)
+            hashed = sha256(data := read_bytes(path, MAX_FILE_BYTES))
+            files[path.relative_to(folder).as_posix()] = Blob(hashed, partial(_content, str(path.absolute()), hashed))
             if (size := size + len(data)) > MAX_FOLDER_BYTES:
                 raise InputError(f"{folder}: holds more than the limit of {MAX_FOLDER_BYTES // MB} MB")
-        return files
+        return Tree(files)
 
     def holds_answers(self, path: Path) -> bool:
         parts = path.resolve().relative_to(self.root).parts
@@ -127,6 +133,21 @@ class TaskSet:
         except (RuntimeError, OSError):
             raise InputError(f"{path}: this link leads nowhere") from None
         return path
+
+
+@lru_cache(FILES_KEPT)
+def _content(path: str, hashed: str) -> bytes:
+    with contextlib.suppress(InputError):
+        if sha256(data := read_bytes(Path(path), MAX_FILE_BYTES)) == hashed:
+            return data
+    raise InfrastructureError(f"{path}: was changed or removed while the study ran; run it again")
+
+
+def _environment(of_set: EnvironmentFile, of_task: EnvironmentFile) -> Environment:
+    """A task's keys stand in for the set's, but for `variables`, which are merged."""
+    merged = of_set.model_dump() | of_task.model_dump(exclude_unset=True)
+    merged["variables"] = of_set.variables | of_task.variables
+    return Environment(**merged)
 
 
 def _require(where: Path, names: Iterable[str], files: Files) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 
-from engine.api import Task
+from engine.api import Environment, Task
 from engine.hashing import digest, sha256
 
 NAME = "manifest.json"
@@ -23,6 +23,7 @@ def hashes_of(task: Task) -> dict[str, str]:
     tests = (task.visible.ids, task.hidden.ids, task.regression.ids)
     settings = (task.type, task.file, task.symbols, task.editable, task.source_roots, task.requirements, tests)
     files = {f"{name}/{path}": sha256(files[path]) for name, files in folders.items() for path in sorted(files)}
+    files |= {"environment": digest(task.environment)} if task.environment != Environment() else {}
     return {"prompt": sha256(task.prompt.encode()), "settings": digest(settings), **files}
 
 

@@ -20,6 +20,7 @@ from conditions.steps.prompting import Context
 from engine.api import Feedback, Reply, WindowExceeded, estimate_tokens
 from engine.execution.bench import Bench, Terms, Tools
 from engine.sandboxes.bubblewrap import Bubblewrap
+from engine.store.transcripts import Transcript
 from engine.tasks.loading import load_tasks
 from evaluators.python.test_runs import run_tests
 from evaluators.python.workspace import Workspace
@@ -67,11 +68,12 @@ def run(arm, task=TASK, window=8192, refuses_over=10**9, output="FAILED test_vis
         passes = re.search(r"passes (\d)", candidate.code) if candidate.files else None
         return Feedback(int(passes[1]) if passes else 0, 3, output)
 
-    tools = Tools(ask, get_graph, lambda text, base: ADAPTER.apply(brief, text, base), test)
-    bench = Bench(tools, Terms(task, 0, 0, window, 512, 40))
+    tools = Tools(ask, get_graph, lambda text, base: ADAPTER.apply(brief, text, base), test, None)
+    transcript = Transcript()
+    bench = Bench(tools, Terms(task, 0, 0, window, 512, 40), transcript)
     attempt = asyncio.run(arm.solve(brief, bench))
-    assert len([call for call in bench.calls if call.reply]) <= arm.needs.max_calls
-    return attempt, {call.step: call.messages[0].content for call in bench.calls if call.reply}
+    assert len([call for call in transcript.calls if call.reply]) <= arm.needs.max_calls
+    return attempt, {call.step: call.messages[0].content for call in transcript.calls if call.reply}
 
 
 @pytest.mark.parametrize("task", TASKS)

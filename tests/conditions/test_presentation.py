@@ -17,6 +17,7 @@ from conditions.steps.navigating import read_choice, says_absent
 from conditions.steps.prompting import render
 from engine.api import Candidate, Evidence, Feedback, Reply, Tests, estimate_tokens
 from engine.execution.bench import Bench, Terms, Tools
+from engine.store.transcripts import Transcript
 from engine.tasks.loading import load_tasks
 from evaluators.c.adapter import CAdapter
 from evaluators.python.adapter import PythonAdapter
@@ -61,10 +62,11 @@ class Project:
         async def test(candidate):
             return Feedback(0, 1, "FAILED")
 
-        tools = Tools(ask, graph, lambda text, base: self.adapter.apply(self.brief, text, base), test)
-        bench = Bench(tools, Terms(self.task.id, 0, 0, 32768, 512, 40))
+        tools = Tools(ask, graph, lambda text, base: self.adapter.apply(self.brief, text, base), test, None)
+        transcript = Transcript()
+        bench = Bench(tools, Terms(self.task.id, 0, 0, 32768, 512, 40), transcript)
         self.evidence = asyncio.run(arm.solve(self.brief, bench)).evidence
-        return {call.step: call.messages[0].content for call in bench.calls}
+        return {call.step: call.messages[0].content for call in transcript.calls}
 
     def node(self, id, **options):
         return json.loads(describe(self.graph[id], self.graph, self.brief, "json", bodies=False, **options))

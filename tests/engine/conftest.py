@@ -9,4 +9,4 @@ import pytest
 def without_mlflow(monkeypatch):
     """For tests of the ledger alone, in which MLflow would be most of the time."""
     monkeypatch.setattr("engine.store.mlflow.follower.Mirror", mock.Mock())
-    monkeypatch.setattr("engine.cli.report.attach", mock.Mock())
+    monkeypatch.setattr("engine.studies.publishing.attach", mock.Mock())

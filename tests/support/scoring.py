@@ -4,7 +4,7 @@ import asyncio
 
 from engine.api import Candidate, Limits, Runtime
 from engine.planning import proofs
-from engine.planning.sources import source_hash
+from engine.planning.identity import scoring_hash
 from engine.tasks.loading import load_tasks
 from evaluators.python.adapter import PythonAdapter
 from tests.support.commands import ROOT
@@ -24,8 +24,7 @@ class Scorer:
         return self.loop.run(self.sandbox.run(execution))
 
     def prove(self, task):
-        source = source_hash([PythonAdapter.__module__])
-        return self.loop.run(proofs.prove(task, ADAPTER, Runtime(self.sandbox, Limits()), source))
+        return self.loop.run(proofs.prove(task, ADAPTER, Runtime(self.sandbox, Limits()), scoring_hash(ADAPTER)))
 
     def score(self, task, answer):
         """The verdict on a reply or a candidate."""

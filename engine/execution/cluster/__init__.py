@@ -18,12 +18,11 @@ from typing import Any
 
 from engine.api import InfrastructureError, InputError
 from engine.execution.cluster.crew import Cluster
-from engine.execution.jobs import Gate
+from engine.execution.jobs import Driver
 from engine.execution.scheduling import Crew
+from engine.hashing import PACKAGES
 from engine.planning.plan import ReadyCell
 from engine.planning.preparing import Sandboxes
-
-_OURS = ("engine", "conditions", "evaluators", "extractors")
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ class RayExecutor:
 
     @asynccontextmanager
     async def crew(
-        self, study: str, cells: Sequence[ReadyCell], gate: Gate, sandboxes: Sandboxes
+        self, study: str, cells: Sequence[ReadyCell], driver: Driver, sandboxes: Sandboxes
     ) -> AsyncIterator[Crew]:
         if any(ready.cell.suite.capabilities.timed for ready in cells) and any(
             ready.cell.model.uses_this_machine for ready in cells
@@ -58,7 +57,7 @@ class RayExecutor:
             )
         except (ConnectionError, RuntimeError, ValueError) as error:
             raise InfrastructureError(f"Ray at {self.address or 'this machine'} cannot be used: {error}") from None
-        cluster = Cluster(cells, gate)
+        cluster = Cluster(cells, driver)
         try:
             await cluster.open(study, sandboxes.backend)
             yield cluster
@@ -69,7 +68,11 @@ class RayExecutor:
 
 def _own_modules(cells: Sequence[ReadyCell]) -> list[str]:
     """The user's modules and packages that are not installed, which Ray carries to the nodes."""
-    parts = (part for ready in cells for part in (ready.cell.condition, ready.cell.adapter, ready.cell.model))
-    modules = [sys.modules[name] for name in {type(p).__module__.partition(".")[0] for p in parts} - {*_OURS}]
+    parts = (
+        part
+        for ready in cells
+        for part in (ready.cell.condition, ready.cell.adapter, ready.cell.agent or ready.cell.model)
+    )
+    modules = [sys.modules[name] for name in {type(p).__module__.partition(".")[0] for p in parts} - {*PACKAGES}]
     places = (next(iter(getattr(module, "__path__", ())), module.__file__) for module in modules)
     return sorted(place for place in places if place and "-packages" not in place)

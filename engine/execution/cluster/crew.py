@@ -12,7 +12,7 @@ from typing import Any
 from engine.api import InfrastructureError
 from engine.execution.cluster.node import Node
 from engine.execution.cluster.wire import Wire, code_of, pack_cells
-from engine.execution.jobs import Finished, Gate, Job
+from engine.execution.jobs import Driver, Finished, Job
 from engine.planning.plan import ReadyCell
 from engine.sandboxes.base import Backend
 
@@ -29,8 +29,8 @@ class _Member:
 
 
 class Cluster:
-    def __init__(self, cells: Sequence[ReadyCell], gate: Gate) -> None:
-        self._cells, self._gate, self._wire = cells, gate, Wire(cells)
+    def __init__(self, cells: Sequence[ReadyCell], driver: Driver) -> None:
+        self._cells, self._driver, self._wire = cells, driver, Wire(cells)
         self._members: list[_Member] = []
         self._chores: set[asyncio.Task[None]] = set()
 
@@ -92,7 +92,7 @@ class Cluster:
         from ray.exceptions import RayError
 
         method, arguments, keywords = self._wire.unpack(question)
-        result = await self._wire.pack_result(getattr(self._gate, method)(*arguments, **keywords))
+        result = await self._wire.pack_result(getattr(self._driver, method)(*arguments, **keywords))
         try:
             await member.actor.answer.remote(number, result)
         except RayError:

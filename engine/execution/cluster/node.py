@@ -11,14 +11,14 @@ from typing import Any, cast
 
 from engine.api import InfrastructureError, InputError
 from engine.execution.cluster.wire import Wire, code_of
-from engine.execution.jobs import Gate, Worker
+from engine.execution.jobs import Driver, Worker
 from engine.planning.agent_checks import check_node
 from engine.planning.preparing import Sandboxes
 from engine.sandboxes.base import Backend
 
 
 class Relay:
-    """Stands for the driver's `Gate`: each method call becomes a question."""
+    """Stands for the driver's `Driver`: each method call becomes a question."""
 
     def __init__(self, wire: Wire) -> None:
         self.wire, self.numbers = wire, itertools.count()
@@ -45,10 +45,11 @@ class Node:
             self.wire = Wire(cells)
             self.relay = Relay(self.wire)
             sandboxes = Sandboxes(dataclasses.replace(backend, concurrency=cores))
-            self.worker = await Worker.open(study, cells, cast(Gate, self.relay), sandboxes)
+            self.worker = Worker(study, cast(Driver, self.relay), sandboxes)
             await check_node(cells)
-            for ready in cells:
-                held, wanted = (await sandboxes.rig(ready.cell.suite)).sandbox.identity, ready.record.toolchain
+            for task, ready in {task: cell for cell in cells for task in cell.tasks}.items():
+                held = await sandboxes.identity(ready.cell.suite, task.task)
+                wanted = task.toolchain or ready.record.toolchain
                 for name in sorted(name for name in {*held, *wanted} if held.get(name) != wanted.get(name)):
                     return f"its sandbox has {name} {held.get(name)}, and the driver's has {wanted.get(name)}"
         except (ImportError, InfrastructureError, InputError) as error:

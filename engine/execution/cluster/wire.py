@@ -10,23 +10,24 @@ from pathlib import Path
 from typing import Any
 
 import engine
-from engine.hashing import digest
-from engine.models.base import Model
+from engine.hashing import PACKAGES, digest
+from engine.planning.cells import held_by
 from engine.planning.plan import ReadyCell
 from engine.planning.sources import source_hash
 
 
 def pack_cells(cells: Sequence[ReadyCell]) -> bytes:
     """The cells with their models as they were built: without connections or weights."""
-    models: dict[int, Model] = {id(ready.cell.model): dataclasses.replace(ready.cell.model) for ready in cells}
-    bare = [dataclasses.replace(ready.cell, model=models[id(ready.cell.model)]) for ready in cells]
+    chosen = {id(ready.cell.model): dataclasses.replace(ready.cell.agent or ready.cell.model) for ready in cells}
+    bare = [dataclasses.replace(ready.cell, **held_by(chosen[id(ready.cell.model)])) for ready in cells]
     return pickle.dumps([dataclasses.replace(ready, cell=cell) for ready, cell in zip(cells, bare, strict=True)])
 
 
 def code_of(cells: Sequence[ReadyCell]) -> dict[str, str]:
     """A hash of the code that this machine would run for each cell."""
-    package = Path(engine.__file__).parent
-    ours = digest([path.read_bytes() for path in sorted(package.rglob("*.py")) if package / "data" not in path.parents])
+    top = Path(engine.__file__).parents[1]
+    files = (path for package in PACKAGES for kind in ("*.py", "*.j2") for path in (top / package).rglob(kind))
+    ours = digest([path.read_bytes() for path in sorted(files) if top / "engine/data" not in path.parents])
     return {"Graphlift's source": ours} | {
         f"the source or templates behind {ready.cell.label}": source_hash(
             [type(ready.cell.condition).__module__, type(ready.cell.adapter).__module__], ready.cell.config["condition"]

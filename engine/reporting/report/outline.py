@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
+from engine import behaviour
 from engine.analysis import wording
 from engine.analysis.findings import Findings
 from engine.analysis.planned import unmatched
@@ -81,6 +82,10 @@ def _method(study: Study) -> Iterator[Block]:
         f"unplanned ones of each question. A verdict follows Holm's p alone, at {ALPHA}. Intervals are not corrected, "
         "so one can exclude zero beside an inconclusive verdict."
     )
+    ran = [study.behaviour(label) for label in study.cells]
+    today = {name: step.version for name, step in behaviour.STEPS.items()}
+    if since := behaviour.in_words((then, {name: today.get(name, n) for name, n in then.items()}) for then in ran):
+        yield Paragraph(f"Some trials ran before these changes to Graphlift. Its {' Its '.join(since)}")
     yield Paragraph(
         f"From the ledger's first {study.ledger.count:,} records, which end in {study.ledger.last[:16]}.", "note"
     )

@@ -148,7 +148,10 @@ def _weakest_first(pairs: Sequence[Pair]) -> list[Pair]:
 
 
 def _lift(pair: Pair) -> Arm:
-    return Arm(pair.model, pair.treatment.condition, {task: [lift] for task, lift in _odd(pair).differences.items()})
+    lifts = {task: [lift] for task, lift in _odd(pair).differences.items()}
+    return Arm(
+        pair.model, pair.treatment.condition, lifts, behaviour={**pair.baseline.behaviour, **pair.treatment.behaviour}
+    )
 
 
 def _floor_answer(slopes: Sequence[Comparison]) -> str:

@@ -78,7 +78,8 @@ def _sentence(race: Race) -> str:
     opening = f"With {model}, " * bool(model)
     gates = f"Gate failures: {_failures(race.treatment)} against {_failures(race.baseline)}."
     if race.ratio.mean is None:
-        return f"{opening}{treatment} and {baseline} were never both timed. {gates}"
+        why = "ran under different behaviour" if race.pair.is_apart else "were never both timed"
+        return f"{opening}{treatment} and {baseline} {why}. {gates}"
     return (
         f"{opening}{treatment}'s code is {race.ratio.mean:.2f} times as fast as {baseline}'s: {race.verdict} "
         f"(95% interval {_interval(race.ratio)}; Holm's p {wording.p_value(race.p_holm)}). {gates}"

@@ -82,11 +82,15 @@ def _story(study: Study, record: TrialRecord) -> Iterator[tuple[str, str]]:
         for message in call.messages:
             yield f"{call.step}: prompt{f' ({message.role})' * (len(call.messages) > 1)}", message.content
         yield (f"{call.step}: reply", call.reply.text) if call.reply else (f"{call.step}: no reply", call.problem)
-    evidence = json.loads(read("attempt.json") or "{}").get("evidence", {})
+    attempt = json.loads(read("attempt.json") or "{}")
+    lists = attempt.get("evidence", {}).get("lists") or dict.fromkeys(("directives_kept", "directives_removed"))
+    evidence = lists | attempt.get("evidence", {})
     if path := _fields(evidence, ("questions", "path", "visited", "shown", "dropped")):
         yield "graph path" if evidence["visited"] else "evidence", path
-    if refinement := _fields(evidence, ("directives_kept", "directives_removed", "rounds", "notes")):
+    if refinement := _fields(evidence, (*lists, "rounds", "notes")):
         yield "refinement and notes", refinement
+    if left_out := attempt.get("candidate", {}).get("left_out"):
+        yield "code that was not applied", "\n\n".join(left_out)
     for title, name in (("patch", "patch.diff"), ("tests", "tests.txt"), ("error", "error.txt")):
         if name in record.artifacts:
             yield title, read(name)

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from engine.analysis import wording
 from engine.analysis.comparisons import Comparison
 from engine.analysis.findings import UNREGISTERED, Findings
+from engine.analysis.serving import serving_warnings
 from engine.analysis.speed import is_timed, unit_of
 from engine.reporting.report.agents import caveats, unpaired, with_and_without_fidelity
 from engine.reporting.report.blocks import Block, Paragraph, Trials
@@ -22,6 +23,8 @@ TOLD_IN_FULL = 4
 def verdict(study: Study, findings: Findings) -> Iterator[Block]:
     comparisons = findings.comparisons
     timed = is_timed(study, findings.lane)
+    for warning in serving_warnings(study, (arm.cell for arm in findings.lane.arms)):
+        yield Paragraph(warning, "warning")
     yield from speed_verdict(study, findings) if timed else [Paragraph(_headline(findings), "lead")]
     yield from declarations(study, findings.lane)
     yield from _warnings(study, findings)
@@ -49,6 +52,8 @@ def _headline(findings: Findings) -> str:
         return "There is nothing to compare: " + (
             "the study has one arm." if len(findings.lane.arms) == 1 else "no planned comparison has both its arms."
         )
+    if all(comparison.pair.is_apart for comparison in comparisons):
+        return "Nothing is compared, since the arms ran under different behaviour."
     if all(comparison.verdict == "not estimable" for comparison in comparisons):
         return f"The difference in {name} is {wording.NOT_ESTIMABLE}: too few tasks, or no variance among them."
     if len(comparisons) == 1:
@@ -93,6 +98,9 @@ def _warnings(study: Study, findings: Findings) -> Iterator[Paragraph]:
             yield Paragraph(gap, "warning", trials_of(comparison.pair))
     if sources := sorted({record.rescored_from for record in records if record.rescored_from}):
         yield Paragraph(f"Rescored: the candidates are those of {wording.listed(sources, 3)}.", "warning")
+    if estimated := sum(record.usage_estimated for record in records):
+        text = f"The tokens and cost of {wording.count(estimated, 'trial')} are estimates: the server gave no usage."
+        yield Paragraph(text, "warning")
     if any(record.leaky for record in records):
         yield Paragraph(
             "Leaky: conditions could run the tests that score them, which favours every arm that refines.", "warning"

@@ -9,12 +9,12 @@ import pytest
 
 from engine.agents.boundary import Boundary
 from engine.agents.command import AgentCommand
-from engine.agents.log import AgentLog
-from engine.agents.session import Session, Stage
+from engine.agents.session import Session, TrialContext
 from engine.api import Equipment, InfrastructureError, Toolchain
 from engine.execution.budget import Budget
 from engine.execution.gateway import Gateway
 from engine.sandboxes.machine import Machine
+from engine.store.transcripts import Transcript
 from engine.store.writer import writing
 from engine.tasks.loading import load_tasks
 from evaluators.python.workspace import brief_of
@@ -32,12 +32,12 @@ def session(cli):
     """One run of a command on tab-total, in a real boundary and through a real gateway, with no study around it."""
 
     async def run(*command, equipment=Equipment(), **settings):  # noqa: B008
-        model, log, machine = AgentCommand(name="agent", command=command, **settings), AgentLog(), Machine(1)
+        model, log, machine = AgentCommand(name="agent", command=command, **settings), Transcript(), Machine(1)
         with writing(cli.folder, "default") as writer:
             gateway = Gateway([model], writer, Budget(None, 0), machine)
-            stage = Stage(model, *brief_and_boundary(), machine, gateway, None)
+            context = TrialContext(model, *brief_and_boundary(), machine, gateway, None)
             try:
-                made, error = await Session(stage, "", equipment, log).run(), ""
+                made, error = await Session(context, "", equipment, log).run(), ""
             except InfrastructureError as fault:
                 made, error = None, str(fault)
         return SimpleNamespace(

@@ -54,10 +54,10 @@ def test_endpoints_with_other_weights_are_refused(cli, tiny, server):
 
 
 def test_first_callers_of_a_sandbox_share_one():
-    async def rigs():
-        suite = mock.Mock(adapter=ADAPTER, tasks=list(TINY.values()))
+    async def runtimes():
+        suite = mock.Mock(toolchain=ADAPTER.toolchain, tasks=list(TINY.values()))
         sandboxes = Sandboxes(Local())
-        return await asyncio.gather(sandboxes.rig(suite), sandboxes.rig(suite))
+        return await asyncio.gather(*(sandboxes.runtime(suite, task) for task in suite.tasks[:2]))
 
-    first, second = asyncio.run(rigs())
+    first, second = asyncio.run(runtimes())
     assert first.sandbox is second.sandbox

@@ -18,6 +18,6 @@ def test_edit_to_a_hidden_test_in_the_repository_outdates_only_leaky_attempts(fe
         start = {**task.start, "tests/test_secret.py": test}
         task = replace(task, start=start, hidden=Tests(ids=("tests/test_secret.py",)))
         suite = Suite((task,), True, Protocol({"python": {}}, feedback), "any", ADAPTER)
-        return ReadyTask.of(task, suite, Proof(), "").seen
+        return ReadyTask.of(task, suite, Proof(), "", {}).seen
 
     assert (seen(b"def test_it(): assert 1") == seen(b"def test_it(): assert 2")) is stands

@@ -1,4 +1,4 @@
-"""The files that tell a trial's story."""
+"""An attempt with the calls that produced it, and the files that tell a trial's story."""
 
 from __future__ import annotations
 
@@ -16,58 +16,61 @@ from typing import Any
 
 import yaml
 
-from engine.agents.log import FILES, AgentLog
 from engine.api import Attempt, Call, Candidate, Evidence, Files, Verdict
-from engine.store.records import from_plain, to_plain
+from engine.behaviour import Versions
+from engine.store.records import TrialRecord, from_plain, to_plain
+from engine.store.study import Study
+from engine.store.transcripts import AGENT_FILES, Transcript
 
-STORED = ("attempt.json", "calls.json", *FILES)
-"""The artifacts from which an attempt is read back."""
 _RELEASED_LISTS = ("directives_kept", "directives_removed")
 
 
 @dataclass(frozen=True)
-class Made:
-    """What a condition's turn left: all that is needed to score it, now or again later."""
+class AttemptRecord:
+    """All that is needed to score an attempt, now or again later."""
 
     attempt: Attempt
-    calls: tuple[Call, ...]
-    exhausted: str = ""
-    """The allowance that ended it early, as an outcome."""
-    draft_prompt: str = ""
-    leaky: bool = False
-    agent: AgentLog | None = None
+    transcript: Transcript
+    leaky: bool
+    behaviour: Versions
+    """Under which it was made and read."""
 
     def artifacts(self, start: Files) -> dict[str, str]:
-        candidate, evidence = self.attempt.candidate, self.attempt.evidence
+        candidate, evidence, transcript = self.attempt.candidate, self.attempt.evidence, self.transcript
         files = {path: data.decode(errors="surrogateescape") for path, data in candidate.files.items()}
-        attempt = {
+        stored = {
             "candidate": {**vars(candidate), "files": files},
             "evidence": to_plain(evidence) | {name: evidence.lists[name] for name in _RELEASED_LISTS},
-            "exhausted": self.exhausted,
-            "draft_prompt": self.draft_prompt,
+            "exhausted": transcript.exhausted,
+            "draft_prompt": transcript.draft_prompt,
             "leaky": self.leaky,
-            **({"agent": {"counts": self.agent.counts, "seconds": self.agent.seconds}} if self.agent else {}),
+            **({"agent": {"counts": transcript.counts, "seconds": transcript.seconds}} if transcript.by_agent else {}),
         }
-        return {"attempt.json": _json(attempt), "patch.diff": patch(start, candidate.files), **self.story()}
-
-    def story(self) -> dict[str, str]:
-        """What is kept even of a trial in error."""
-        return {
-            "calls.json": _json([to_plain(call) for call in self.calls]),
-            **(self.agent.files if self.agent else {}),
-        }
+        return {"attempt.json": _json(stored), "patch.diff": patch(start, candidate), **story(transcript)}
 
     @classmethod
-    def from_artifacts(cls, artifacts: Mapping[str, str]) -> Made:
-        stored = json.loads(artifacts["attempt.json"])
+    def read(cls, study: Study, record: TrialRecord) -> AttemptRecord:
+        """Raises `Damaged` if one of its files was edited or removed."""
+        stored = json.loads(study.artifact(record, "attempt.json"))
         files = {path: text.encode(errors="surrogateescape") for path, text in stored["candidate"]["files"].items()}
-        attempt = Attempt(
-            Candidate(**{**stored["candidate"], "files": files}), from_plain(Evidence, stored["evidence"])
+        lists = {name: tuple(value) for name, value in stored["candidate"].items() if isinstance(value, list)}
+        candidate = Candidate(**stored["candidate"] | lists | {"files": files})
+        agent = stored.get("agent", {})
+        transcript = Transcript(
+            calls=[from_plain(Call, call) for call in json.loads(study.artifact(record, "calls.json"))],
+            counts=agent.get("counts", {}),
+            files={name: study.artifact(record, name) for name in AGENT_FILES if name in record.artifacts},
+            exhausted=stored["exhausted"],
+            draft_prompt=stored["draft_prompt"],
+            run_seconds=agent.get("seconds"),
         )
-        calls = tuple(from_plain(Call, call) for call in json.loads(artifacts["calls.json"]))
-        kept = {name: text for name, text in artifacts.items() if name in FILES}
-        agent = AgentLog(**stored["agent"], files=kept) if "agent" in stored else None
-        return cls(attempt, calls, stored["exhausted"], stored["draft_prompt"], stored["leaky"], agent)
+        attempt = Attempt(candidate, from_plain(Evidence, stored["evidence"]))
+        return cls(attempt, transcript, stored["leaky"], record.behaviour)
+
+
+def story(transcript: Transcript) -> dict[str, str]:
+    """What is kept even of a trial in error."""
+    return {"calls.json": _json([to_plain(call) for call in transcript.calls]), **transcript.files}
 
 
 def judgement(verdict: Verdict) -> dict[str, str]:
@@ -92,13 +95,17 @@ def configuration(config: Mapping[str, Any], pins: Mapping[str, str]) -> dict[st
     return {"config.yaml": yaml.safe_dump({**shown, "pins": dict(pins)}, sort_keys=False, allow_unicode=True)}
 
 
-def patch(start: Files, changed: Files) -> str:
+def patch(start: Files, candidate: Candidate) -> str:
     parts: list[str] = []
-    for path, data in sorted(changed.items()):
+    for path, data in sorted(candidate.files.items()):
         before, after = (
             re.findall(r"[^\n]*\n|[^\n]+", v.decode(errors="replace")) for v in (start.get(path, b""), data)
         )
-        parts += difflib.unified_diff(before, after, f"a/{path}" if path in start else "/dev/null", f"b/{path}")
+        old, new = (
+            f"a/{path}" if path in start else "/dev/null",
+            "/dev/null" if path in candidate.deleted else f"b/{path}",
+        )
+        parts += difflib.unified_diff(before, after, old, new)
     return "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in parts)
 
 

@@ -1,0 +1,73 @@
+"""What shapes a cell's results: its settings and the user's code by content, Graphlift's steps by their versions."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+from engine import behaviour
+from engine.api import Adapter
+from engine.hashing import digest, without_later_defaults
+from engine.planning.cells import Cell
+from engine.planning.sources import code_hash, modules_behind, source_hash
+
+SCORING_PARTS = ("scoring rules", "toolchain")
+"""When only these change, stored candidates are scored again and no condition runs."""
+PARSER = "reply parser or extractor"
+
+
+def settings_of_cell(cell: Cell) -> dict[str, Any]:
+    """Without those that shape no result."""
+    condition = without_later_defaults(type(cell.condition), cell.config["condition"])
+    return {"model": _model_settings(cell), "condition": condition, "protocol": cell.config["protocol"]}
+
+
+def parts_of(cell: Cell, pins: Mapping[str, str], toolchain: Mapping[str, str]) -> dict[str, str]:
+    """A hash of each thing that shapes all the cell's results, by a name fit to say what changed."""
+    settings, rules = settings_of_cell(cell), cell.protocol
+    parts = {
+        "model": digest(settings["model"], pins),
+        "condition settings": digest(settings["condition"]),
+        "condition source or templates": source_hash([type(cell.condition).__module__], settings["condition"]),
+        PARSER: source_hash(cell.adapter.shapes_attempts),
+        "feedback rules": digest(rules.feedback, rules.max_calls, rules.limits),
+        "seed": digest(cell.seed),
+        "scoring rules": digest(rules.evaluators),
+        "toolchain": digest(toolchain),
+    }
+    return {name: value[:16] for name, value in parts.items()}
+
+
+def behaviour_of(cell: Cell) -> dict[str, int]:
+    """Today's versions of the steps that the cell's condition and adapter can reach."""
+    condition = modules_behind([type(cell.condition).__module__], cell.config["condition"])
+    adapter = modules_behind([type(cell.adapter).__module__, *cell.adapter.shapes_attempts])
+    used = {name for module in condition if not module.name.startswith("extractors") for name in module.attributes}
+    features = {module.name for module in (*condition, *adapter)}
+    does = {
+        behaviour.AGENT: cell.needs.agent,
+        behaviour.CHAT: not cell.needs.agent,
+        behaviour.GRAPH: bool(cell.needs.equipment.tools) or "graph" in used or _equips_unsaid(cell),
+        behaviour.TESTS: cell.needs.agent or "test" in used,
+    }
+    return behaviour.versions_for(features | {feature for feature, applies in does.items() if applies})
+
+
+def scoring_hash(adapter: Adapter) -> str:
+    """Of all the code that proves and scores, for the cache of proofs."""
+    return code_hash([type(adapter).__module__])
+
+
+def _equips_unsaid(cell: Cell) -> bool:
+    """A user's condition need not declare the tools that it gives its agent."""
+    return cell.needs.agent and not type(cell.condition).__module__.startswith("conditions.")
+
+
+def _model_settings(cell: Cell) -> dict[str, Any]:
+    """Files and folders count by their content, which `identify` hashes."""
+    chosen = cell.agent or cell.model.served
+    left_out = {*chosen.incidental, "path", *["name"] * cell.model.served.is_folder}
+    values = {f.name: getattr(chosen, f.name) for f in dataclasses.fields(chosen) if f.init and f.name not in left_out}
+    kind = type(chosen)
+    return {"_target_": f"{kind.__module__}.{kind.__qualname__}", **without_later_defaults(kind, values)}

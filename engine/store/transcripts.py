@@ -1,0 +1,42 @@
+"""What an arm did in a trial. Every arm leaves one of these, agents included."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from engine.api import Call, Reply
+
+AGENT_FILES = ("prompt.txt", "events.jsonl", "stdout.txt", "stderr.txt", "final_message.txt", "evidence.jsonl")
+
+
+@dataclass
+class Transcript:
+    """It is filled as the trial goes, so that one which fails leaves its story too."""
+
+    calls: list[Call] = field(default_factory=list)
+    counts: dict[str, int] = field(default_factory=dict)
+    """They become metrics. `pair` is the number of the pair's record, which is new each time that it is run."""
+    files: dict[str, str] = field(default_factory=dict)
+    """Those of `AGENT_FILES` that the trial left."""
+    exhausted: str = ""
+    """The allowance that ended it early, as an outcome."""
+    draft_prompt: str = ""
+    """What the model had been told when it wrote the first reply that was applied."""
+    run_seconds: float | None = None
+    """How long an agent ran. None where the condition asked the model itself."""
+
+    @property
+    def by_agent(self) -> bool:
+        return self.run_seconds is not None
+
+    @property
+    def replies(self) -> list[Reply]:
+        return [call.reply for call in self.calls if call.reply]
+
+    @property
+    def seconds(self) -> float:
+        return round(self.run_seconds or sum(reply.seconds for reply in self.replies), 3)
+
+    @property
+    def seeded(self) -> bool:
+        return not self.by_agent and all(reply.seeded for reply in self.replies)

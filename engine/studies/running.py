@@ -1,0 +1,154 @@
+"""Running a study, or resuming it."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from engine.api import InputError
+from engine.execution.attempts import AttemptRecord
+from engine.execution.running import run_trials
+from engine.planning.agent_checks import check_backends, prove_boundaries, warnings_of
+from engine.planning.cells import Cell, cells_of, settings_of
+from engine.planning.namesakes import check_no_namesake
+from engine.planning.plan import Plan, Trial
+from engine.planning.preparing import Sandboxes, check_models, identify, make_plan
+from engine.planning.sweep import Composed
+from engine.planning.upgrades import Upgrade
+from engine.preregistration.admission import check_admitted, record_admission
+from engine.printing import PLAINLY, log
+from engine.reporting.intervals import intervals
+from engine.store.mlflow.follower import Follower
+from engine.store.records import TrialRecord
+from engine.store.study import Study
+from engine.store.writer import Writer, writing
+from engine.studies.upgrading import renew, what_happened
+
+
+class Progress(Protocol):
+    def __call__(self, title: str, total: int, *, log: bool = True) -> AbstractContextManager[Callable[[str], None]]:
+        """Gives a function to call with a line about each finished item."""
+
+
+@contextlib.contextmanager
+def no_progress(title: str, total: int, *, log: bool = True) -> Iterator[Callable[[str], None]]:
+    yield lambda line: None
+
+
+@dataclass
+class Outcome:
+    study: Study
+    errors: Counter[str] = field(default_factory=Counter)
+    """The trials that this run left in error, by message."""
+    mlflow_behind: str = ""
+    """Why, if it is."""
+
+
+@dataclass
+class Run:
+    """Carries out a plan on an open study."""
+
+    plan: Plan
+    sandboxes: Sandboxes
+    writer: Writer
+    progress: Progress
+    outcome: Outcome
+
+    @classmethod
+    @contextlib.asynccontextmanager
+    async def of(cls, plan: Plan, sandboxes: Sandboxes, writer: Writer, progress: Progress) -> AsyncIterator[Run]:
+        for cell in plan.cells:
+            writer.add_cell(cell.record)
+        follower, outcome = Follower(writer.study, intervals), Outcome(writer.study)
+        try:
+            yield cls(plan, sandboxes, writer, progress, outcome)
+            outcome.mlflow_behind = await asyncio.to_thread(follower.finish)
+        except BaseException:
+            follower.abandon()
+            raise
+
+    async def trials(
+        self, trials: Sequence[Trial], attempts: Mapping[str, AttemptRecord] | None = None
+    ) -> dict[str, TrialRecord]:
+        """Run these or, with `attempts`, score those again."""
+        records = {}
+        with self.progress("Scoring again" if attempts else "Trials", len(trials), log=not attempts) as advance:
+
+            def on_trial(record: TrialRecord) -> None:
+                result = "error" if record.score is None else f"{record.score:.0f} ({record.outcome})"
+                advance(
+                    f"{record.trial}  {record.model}  {record.condition}  {record.task} #{record.repetition}: {result}"
+                )
+                if attempts:  # One in error is tried again with the rest.
+                    records[record.trial] = record
+                elif record.error:
+                    self.outcome.errors[record.error] += 1
+
+            await run_trials(self.plan, trials, self.sandboxes, self.writer, on_trial, attempts)
+        return records
+
+
+async def run_study(composed: Sequence[Composed], progress: Progress = no_progress) -> Outcome:
+    cells, settings = cells_of(composed), settings_of(composed)
+    check_models(cells, settings)
+    sandboxes = Sandboxes(settings.sandbox)
+    try:
+        pins = await _pins(cells)
+        check_backends(cells)
+        await prove_boundaries(cells, settings.store_path)
+        for warning in warnings_of(cells):
+            log.warning(warning)
+        total = sum(len(suite.tasks) for suite in {cell.suite for cell in cells})
+        with progress("Proving tasks", total, log=False) as advance:
+            plan = await make_plan(cells, settings, pins, sandboxes, advance)
+        with writing(settings.store_path, settings.study) as writer:
+            return await _carry_out(plan, sandboxes, writer, progress)
+    finally:
+        for cell in cells:
+            await cell.model.close()
+
+
+async def _pins(cells: Sequence[Cell]) -> Mapping[int, Mapping[str, str]]:
+    for model in {id(cell.model): cell.model for cell in cells}.values():
+        await model.obtain()
+    pins, problems = await identify(cells)
+    if problems:
+        kind = InputError if any(isinstance(problem, InputError) for problem in problems) else type(problems[0])
+        raise kind("\n".join(map(str, problems)))
+    return pins
+
+
+async def _carry_out(plan: Plan, sandboxes: Sandboxes, writer: Writer, progress: Progress) -> Outcome:
+    study = writer.study
+    check_no_namesake(plan, study)
+    upgrade, changes = Upgrade.of(plan, study), list(plan.changes(study))
+    check_admitted(plan, study, upgrade.beginning)
+    attempts = await renew(upgrade, sandboxes, writer)
+    record_admission(plan, writer)
+    async with Run.of(plan, sandboxes, writer, progress) as run:
+        again = [one.trial for one in upgrade.outdated if one.trial.id in attempts]
+        changes += what_happened(upgrade, await run.trials(again, attempts) if again else {})
+        pending = plan.pending(study)
+        _announce(plan, pending, study, changes)
+        await run.trials(pending)
+    return run.outcome
+
+
+def _announce(plan: Plan, pending: Sequence[Trial], study: Study, changes: Sequence[str]) -> None:
+    planned = plan.settings.repetitions * sum(len(cell.tasks) for cell in plan.cells)
+    log.info(
+        f"Study {study.name!r}: {len(plan.cells)} cell(s), {planned} trial(s), {planned - len(pending)} done, "
+        f"{len(pending)} to run; sandbox: {plan.cells[0].record.toolchain['sandbox']}"
+    )
+    if study.ledger.torn:
+        log.info("The ledger's last line was cut short, and has been set aside.")
+    for change in changes:
+        log.warning(change, extra=PLAINLY)
+    for model in {id(trial.model): trial.model for trial in pending}.values():
+        if download := model.downloads():
+            log.info(f"To download: {download}")

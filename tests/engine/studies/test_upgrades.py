@@ -1,0 +1,263 @@
+"""Each row of the table "After an upgrade". An upgrade is played by raising a step's version and changing its code."""
+
+import dataclasses
+import json
+from pathlib import Path
+
+import pytest
+
+import graphlift
+from engine import behaviour
+from engine.api import Candidate
+from engine.execution import bench
+from evaluators.python.adapter import PythonAdapter
+from tests.support.answers import SPLIT_WRONG, fenced, right_answer
+
+pytestmark = pytest.mark.usefixtures("without_mlflow")
+
+NEWS = "Prompts end in a full stop."
+
+
+@pytest.fixture
+def sweep(cli, server, tiny):
+    server.answer = lambda request: right_answer(request.prompt)
+    model = ["model=openai_compatible", "model.name=m", f"model.base_url={server.url}/v1"]
+    return [*model, f"task.path={tiny}", "sandbox=bubblewrap", "repetitions=1", "condition=b0,source"]
+
+
+@pytest.fixture
+def upgrade(monkeypatch, server):
+    def raise_version(name, news=NEWS):
+        step = behaviour.STEPS[name]
+        monkeypatch.setitem(behaviour.STEPS, name, dataclasses.replace(step, changes=(*step.changes, news)))
+        server.requests.clear()
+        return behaviour.STEPS[name].version
+
+    return raise_version
+
+
+@pytest.fixture
+def new_prompts(monkeypatch, upgrade):
+    def change():
+        before = bench.Bench.ask
+
+        async def ask(self, step, prompt, max_tokens=None):
+            return await before(self, step, prompt + ".", max_tokens)
+
+        monkeypatch.setattr(bench.Bench, "ask", ask)
+        return upgrade("shared prompts")
+
+    return change
+
+
+def misreading(monkeypatch, word):
+    """As a Graphlift that finds no code in a reply which holds this word."""
+    apply = PythonAdapter.apply
+
+    def misread(self, brief, reply, base):
+        return Candidate() if word in reply else apply(self, brief, reply, base)
+
+    monkeypatch.setattr(PythonAdapter, "apply", misread)
+
+
+def paired_tasks():
+    return [one["n_tasks"] for one in graphlift.open_study("default").comparisons()]
+
+
+def test_changed_reading_reads_stored_replies_again(cli, server, sweep, upgrade, monkeypatch):
+    cli("register", *sweep)
+    with monkeypatch.context() as old:
+        misreading(old, "split_bill")
+        cli("-m", *sweep)
+    assert sorted(row["score"] for row in cli.rows()) == [0, 0, 100, 100]
+
+    version = upgrade("python replies", "Bills are read.")
+    assert "4 stored trials would be read and scored again" in cli("plan", *sweep).err
+    said = cli("-m", *sweep).err
+
+    assert "0 to run" in said and "2 verdicts moved" in said and "Bills are read." in said
+    assert not server.requests
+    assert [(row["score"], row["behaviour"]["python replies"]) for row in cli.rows()] == [(100, version)] * 4
+    assert [one["exploratory"] for one in graphlift.open_study("default").comparisons()] == [""]
+
+
+def test_replies_are_read_again_even_if_prompts_changed_too(cli, server, sweep, upgrade, new_prompts, monkeypatch):
+    with monkeypatch.context() as old:
+        misreading(old, "split_bill")
+        cli("-m", *sweep)
+    prompts = {row["trial"]: cli("show", row["trial"]).out.split(": reply")[0] for row in cli.rows()}
+
+    upgrade("python replies")
+    version = new_prompts()
+    assert "2 verdicts moved" in cli("-m", *sweep).err
+
+    assert not server.requests
+    for row in cli.rows():
+        assert (row["score"], row["behaviour"]["shared prompts"]) == (100, version - 1)
+        assert cli("show", row["trial"]).out.startswith(prompts[row["trial"]])
+
+
+@pytest.mark.parametrize("prompts_change", [False, True])
+def test_trial_that_would_need_a_new_call_stands_and_is_not_paired(
+    cli, server, sweep, upgrade, new_prompts, monkeypatch, prompts_change
+):
+    """Today its draft is read as wrong code, and the stored revision answered other feedback."""
+    sweep = [*sweep[:-1], "condition=b0,refine"]
+    is_draft = lambda prompt: "Add split_bill" in prompt and "Your last attempt" not in prompt  # noqa: E731
+    server.answer = lambda r: "Draft:\n" + fenced(SPLIT_WRONG) if is_draft(r.prompt) else right_answer(r.prompt)
+    with monkeypatch.context() as old:
+        misreading(old, "Draft:")
+        cli("-m", *sweep)
+
+    version = upgrade("python replies")
+    if prompts_change:
+        new_prompts()
+    result = cli("-m", *sweep)
+
+    assert "3 stored trials read and scored again" in result.err and not server.requests
+    assert "Set aside" in result.out
+    (old,) = (row for row in cli.rows() if row["behaviour"]["python replies"] < version)
+    assert (old["condition"], old["task"], old["score"]) == ("refine", "split-bill", 100)
+    assert paired_tasks() == [1]
+
+    assert "has trials left to run" in cli("-m", *sweep, "repetitions=2", status=2).err
+    cli("-m", *sweep, "outdated=rerun")
+    assert len(server.requests) == 1 or prompts_change
+    assert paired_tasks() == [2]
+
+
+def test_changed_scoring_scores_stored_candidates_again(cli, server, sweep, upgrade, monkeypatch):
+    cli("-m", *sweep)
+    cli("rescore", "protocol=open-tests", "sandbox=bubblewrap")
+    evaluate = PythonAdapter.evaluate
+
+    async def halved(*arguments):
+        return dataclasses.replace(await evaluate(*arguments), score=50)
+
+    monkeypatch.setattr(PythonAdapter, "evaluate", halved)
+    upgrade("python scoring")
+
+    assert "4 verdicts moved" in cli("-m", *sweep).err
+    assert "4 stored candidate(s)" in cli("rescore", "protocol=open-tests", "sandbox=bubblewrap").err
+    assert [row["score"] for row in cli.rows()] == [50] * 8
+    assert not server.requests
+
+
+def test_changed_prompts_leave_finished_trials_standing(cli, server, sweep, new_prompts):
+    cli("register", *sweep)
+    cli("-m", *sweep)
+    rows = cli.rows()
+    new_prompts()
+
+    said = cli("-m", *sweep).err
+
+    assert "0 to run" in said and NEWS in said and "outdated=rerun" in said
+    assert cli.rows() == rows and not server.requests
+    assert NEWS in graphlift.open_study("default").report().with_name("report.md").read_text()
+
+
+def test_rerun_buys_outdated_trials_again_once(cli, server, sweep, new_prompts):
+    cli("-m", *sweep)
+    version = new_prompts()
+
+    assert "4 to run" in cli("-m", *sweep, "outdated=rerun").err
+    assert len(server.requests) == 4
+    assert {row["behaviour"]["shared prompts"] for row in cli.rows()} == {version}
+    assert "0 to run" in cli("-m", *sweep, "outdated=rerun").err
+
+
+@pytest.mark.parametrize("more", ["repetitions=2", "condition=b0,source,bm25", "condition=bm25"])
+def test_half_finished_study_stops_and_says_what_changed(cli, server, sweep, new_prompts, more):
+    cli("-m", *sweep)
+    ledger = cli.study().ledger.path.read_bytes()
+    new_prompts()
+
+    said = cli("-m", *(one for one in sweep if one.split("=")[0] != more.split("=")[0]), more, status=2).err
+
+    assert NEWS in said and "outdated=rerun" in said and "another study=" in said
+    assert cli.study().ledger.path.read_bytes() == ledger and not server.requests
+
+
+def test_arms_from_both_sides_of_an_upgrade_are_not_paired(cli, sweep, new_prompts):
+    cli("-m", *sweep)
+    new_prompts()
+
+    out = cli("-m", *sweep[:-1], "condition=source", "outdated=rerun").out
+
+    assert "Not paired" in out and NEWS in out
+    (comparison,) = graphlift.open_study("default").comparisons()
+    assert (comparison["n_tasks"], comparison["difference"], comparison["verdict"]) == (0, None, "not estimable")
+
+
+def test_study_goes_on_if_the_change_left_its_prompts_the_same(cli, server, sweep, upgrade):
+    cli("register", *sweep)
+    cli("-m", *sweep, "task.only=tab-total")
+    version = upgrade("shared prompts")
+
+    assert "2 to run" in cli("-m", *sweep).err
+
+    assert len(server.requests) == 2
+    assert {row["behaviour"]["shared prompts"] for row in cli.rows()} == {version}
+    assert paired_tasks() == [2]
+
+
+def test_changed_request_is_not_taken_for_the_same_by_its_prompt(cli, server, sweep, upgrade):
+    cli("-m", *sweep, "task.only=tab-total")
+    upgrade("model requests", "Replies stop at a blank line.")
+
+    assert "blank line" in cli("-m", *sweep, status=2).err
+    cli("-m", *sweep, "outdated=rerun")
+    assert len(server.requests) == 4
+
+
+def test_step_that_no_arm_takes_outdates_nothing(cli, sweep, upgrade):
+    cli("-m", *sweep, "task.only=tab-total")
+    for step in ("graph context", "directives", "c replies", "agent set-up"):
+        upgrade(step)
+
+    assert "Graphlift has changed" not in cli("-m", *sweep).err
+
+
+def test_registered_study_that_has_not_begun_is_told_in_words(cli, sweep, new_prompts):
+    cli("register", *sweep)
+    new_prompts()
+
+    said = cli("-m", *sweep, status=2).err
+    assert NEWS in said and "hash" not in said
+
+    assert NEWS in cli("amend", "--reason", "upgraded").out
+    cli("-m", *sweep)
+    assert [one["exploratory"] for one in graphlift.open_study("default").comparisons()] == [""]
+
+
+def test_unrelated_amendment_after_an_upgrade_keeps_comparisons_confirmatory(cli, sweep, new_prompts):
+    cli("register", *sweep)
+    cli("-m", *sweep)
+    new_prompts()
+
+    assert NEWS not in cli("amend", "analysis.frontier=m", "--reason", "one more question").out
+    assert [one["exploratory"] for one in graphlift.open_study("default").comparisons()] == [""]
+
+
+def test_damaged_attempt_is_not_bought_again(cli, server, sweep, upgrade):
+    cli("-m", *sweep)
+    study = cli.study()
+    (study.artifact_folder(study.current()[0].record) / "calls.json").write_text(json.dumps([]))
+    upgrade("python replies")
+
+    assert "was edited" in cli("-m", *sweep).err
+    assert not server.requests
+
+
+def test_agent_pair_stands_and_is_rerun_whole(cli, tiny, upgrade):
+    Path("agent.sh").write_text("echo ran >> src/bills.py.note")
+    agent = ["model=agent_command", "model.command=[sh,agent.sh]", f"task.path={tiny}", "sandbox=bubblewrap"]
+    pair = ["-m", *agent, "condition=control,treatment", "repetitions=1"]
+    cli(*pair, "task.only=tab-total")
+    upgrade("graph tools")
+    upgrade("python scoring")
+
+    assert "0 to run" in cli(*pair, "task.only=tab-total").err
+    assert "graph tools" in cli(*pair, status=2).err
+    assert "2 to run" in cli(*pair, "task.only=tab-total", "outdated=rerun").err
+    assert [row["metrics"]["pair"] for row in cli.rows()] == [2, 2]
