@@ -31,6 +31,11 @@ class Step:
         return 1 + len(self.changes)
 
 
+_EDITS = (
+    "An edit is applied as written or gets the outcome edit_failed, a reply may change several files, "
+    "and more models' reasoning and end tokens are removed."
+)
+
 STEPS = {
     # The brief, each call's seed and limit, and the estimate of tokens.
     "task brief": Step("prompts", ()),
@@ -75,11 +80,11 @@ STEPS = {
     "c feedback": Step("prompts", (TESTS, C)),
     "agent set-up": Step("prompts", (AGENT,)),
     "graph tools": Step("prompts", (AGENT, GRAPH)),
-    "python replies": Step("reading", (CHAT, PYTHON)),
-    "c replies": Step("reading", (CHAT, C)),
+    "python replies": Step("reading", (CHAT, PYTHON), (_EDITS,)),
+    "c replies": Step("reading", (CHAT, C), (_EDITS,)),
     # The verdict, and the audit of the evidence.
     "python scoring": Step("scoring", (PYTHON,), ("The audit also gives definition_recall.",)),
-    "c scoring": Step("scoring", (C,), ("The audit also gives definition_recall.",)),
+    "c scoring": Step("scoring", (C,), ("The audit also gives definition_recall, and a deleted file is not built.",)),
 }
 
 

@@ -127,7 +127,11 @@ class Bench:
         if call and not self._transcript.draft_prompt:
             self._transcript.draft_prompt = "\n".join(message.content for message in call.messages)
         cut = bool(call and call.reply and call.reply.finish != "stop")
-        self._applied = dataclasses.replace(self._tools.apply(text, base or Candidate()), cut=cut)
+        try:
+            self._applied = dataclasses.replace(self._tools.apply(text, base or Candidate()), cut=cut)
+        except InfrastructureError as error:
+            self._fault = error
+            raise
         return self._applied
 
     async def test(self, candidate: Candidate) -> Feedback:

@@ -82,7 +82,8 @@ class BaseAdapter(Examiner, ABC):
         if not is_unchanged(task, candidate.files):
             return await self.verdict(task, proof, candidate.files, rig)
         tried = "unchanged" if candidate.code or candidate.files else "no_code"
-        outcome, parts = "syntax_error" if candidate.syntax_error else tried, self.parts_of_nothing(proof)
+        outcome = (candidate.failure or "syntax_error") if candidate.syntax_error else tried
+        parts = self.parts_of_nothing(proof)
         verdict = Verdict(0.0, False, outcome, 0, len(proof.hidden), parts, output=candidate.syntax_error)
         return replace(verdict, fidelity_points=self.fidelity_of_nothing)
 

@@ -61,13 +61,7 @@ class _Tentative(Piece):
 
 
 def decode(data: bytes) -> str:
-    """Bytes that are not UTF-8 survive `encode`."""
     return re.sub("\r\n?", "\n", data.decode(errors="surrogateescape")).removeprefix("\ufeff")
-
-
-def encode(text: str, like: bytes = b"") -> bytes:
-    text = re.sub("[\ud800-\udc7f\udd00-\udfff]", "?", text.replace("\n", "\r\n") if b"\r\n" in like else text)
-    return text.encode(errors="surrogateescape")
 
 
 def without_comments(text: str) -> str:
@@ -85,13 +79,21 @@ def code_lines(text: str) -> list[tuple[str, ...]]:
 def pieces_of(text: str) -> list[Piece]:
     """Their texts make up the whole, but for the comments and blank lines that end it."""
     pieces, words, start, depth, is_function = [], list[str](), 0, 0, False
+    depths_at_if: list[int] = []
     for token in _TOKEN.finditer(text):
         if token["comment"] or token.start() < start:
             continue
         word, kind = token[0], None
         if token["directive"]:
             kind = None if words else "directive"
-            words += words_of(word)
+            words += (directive := words_of(word))
+            # Each branch of a conditional may open the same bracket.
+            if (name := "".join(directive[1:2])).startswith("if"):
+                depths_at_if.append(depth)
+            elif name.startswith("el") and depths_at_if:
+                depth = depths_at_if[-1]
+            elif name == "endif":
+                del depths_at_if[-1:]
         else:
             if word == "{" and not depth:
                 is_function = words[-1:] == [")"] and "=" not in words and bool(_function_name(words))

@@ -10,7 +10,10 @@ from extractors.c.settings import SUFFIXES
 
 
 def sources_of(task: Task, changes: Files) -> dict[str, bytes]:
-    return {path: data for path, data in {**task.start, **task.allowed(changes)}.items() if path.endswith(SUFFIXES)}
+    """A file that is deleted is among the changes as empty. C has no empty units, so it is left out."""
+    changed = task.allowed(changes)
+    files = {**task.start, **changed}
+    return {path: data for path, data in files.items() if path.endswith(SUFFIXES) and changed.get(path) != b""}
 
 
 def is_unchanged(task: Task, changes: Files) -> bool:

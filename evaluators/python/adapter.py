@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from engine.api import Brief, Candidate, Evidence, Feedback, Proof, Runtime, Task, Toolchain, Verdict
 from evaluators.python import audit, proving, scoring
 from evaluators.python.replies import apply_reply
-from evaluators.python.source import decode, parse
+from evaluators.python.source import TooDeep, decode, parse
 from evaluators.python.test_runs import run_tests
 from evaluators.python.toolchain import toolchain_for
 from evaluators.python.workspace import brief_of, open_workspace, scoring_workspace
@@ -57,8 +57,8 @@ class PythonAdapter:
     async def feedback(self, task: Task, proof: Proof, candidate: Candidate, rig: Runtime, *, leak: bool) -> Feedback:
         tests = proof.hidden if leak else proof.visible
         if candidate.syntax_error or not (candidate.code or candidate.files):
-            problem = f"SyntaxError: {candidate.syntax_error}" if candidate.syntax_error else "There was no code."
-            return Feedback(0, len(tests), problem)
+            problem = candidate.syntax_error and "SyntaxError: " * (not candidate.failure) + candidate.syntax_error
+            return Feedback(0, len(tests), problem or "There was no code.")
         if leak:
             workspace = scoring_workspace(task, candidate.files, ("hidden",), candidate.deleted)
         else:
@@ -68,7 +68,7 @@ class PythonAdapter:
 
     async def evaluate(self, task: Task, proof: Proof, candidate: Candidate, rig: Runtime) -> Verdict:
         edited = any(data != task.start.get(path) for path, data in task.allowed(candidate.files).items())
-        if not (edited or candidate.deleted):
+        if not (edited or {*candidate.deleted} & {*task.editable} & task.start.keys()):
             return scoring.score_unchanged(proof, candidate, self.score)
         guards = set(proof.regression) - set(proof.failing_at_start)
         results = await run_tests(
@@ -90,6 +90,6 @@ def _has_bad_file(task: Task, candidate: Candidate) -> bool:
         for path in task.editable:
             if path.endswith(".py"):
                 parse(decode(candidate.files.get(path, b"")), fully=True)
-    except (SyntaxError, UnicodeError):
-        return True
+    except (SyntaxError, UnicodeError) as error:
+        return not isinstance(error, TooDeep)
     return False

@@ -1,4 +1,7 @@
-"""Which names a statement binds and uses."""
+"""Which names a statement binds and uses.
+
+Nothing here recurses: each `elif` lies one level deeper in a tree, and Python compiles thousands of them.
+"""
 
 from __future__ import annotations
 
@@ -26,15 +29,17 @@ def run_at_once(node: ast.AST) -> Iterator[ast.AST]:
 
 
 def bound(node: ast.AST) -> set[str]:
-    if isinstance(node, DEFINITIONS):
-        return {node.name}
-    if isinstance(node, ast.alias):
-        return {node.asname or node.name.partition(".")[0]}
-    if isinstance(node, ast.Name):
-        return {node.id} if isinstance(node.ctx, ast.Store) else set()
-    if isinstance(node, ast.Lambda | ast.comprehension):
-        return set()
-    return {name for child in ast.iter_child_nodes(node) for name in bound(child)}
+    names, queue = set(), [node]
+    for part in queue:
+        if isinstance(part, DEFINITIONS):
+            names.add(part.name)
+        elif isinstance(part, ast.alias):
+            names.add(part.asname or part.name.partition(".")[0])
+        elif isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store):
+            names.add(part.id)
+        elif not isinstance(part, ast.Lambda | ast.comprehension):
+            queue += ast.iter_child_nodes(part)
+    return names
 
 
 def touched(node: ast.stmt) -> set[str]:
@@ -61,7 +66,7 @@ def used(node: ast.stmt) -> set[str]:
     """The module-level names that a statement reads, now or when called. A local of the same name is not one."""
     try:
         tables = [symtable.symtable(ast.unparse(node), "reply", "exec")]
-    except SyntaxError:
+    except (SyntaxError, RecursionError, ValueError):  # `unparse` fails on a deep tree, or a very long number.
         return {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
     names = used_at_once(node)
     for table in tables:
@@ -74,6 +79,17 @@ def called_at_once(node: ast.AST) -> set[str]:
     """The last part of the name of each function that a statement calls."""
     functions = (part.func for part in run_at_once(node) if isinstance(part, ast.Call))
     return {getattr(function, "id", None) or getattr(function, "attr", "") for function in functions}
+
+
+def fingerprint(node: ast.AST) -> tuple[object, ...]:
+    """Equal for equal trees, wherever they stand."""
+    marks: list[object] = []
+    for part in ast.walk(node):
+        marks.append(type(part))
+        for _, value in ast.iter_fields(part):
+            values = value if isinstance(value, list) else [value]
+            marks.append(tuple(type(one) if isinstance(one, ast.AST) else (type(one), one) for one in values))
+    return tuple(marks)
 
 
 def role(node: ast.stmt) -> str:

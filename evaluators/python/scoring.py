@@ -36,7 +36,7 @@ def score(proof: Proof, results: Results, scoring: Scoring) -> Verdict:
 def score_unchanged(proof: Proof, candidate: Candidate, scoring: Scoring) -> Verdict:
     """A candidate that changes no file needs no run: the proof says how the start state does."""
     if candidate.syntax_error or not candidate.code:
-        outcome = "syntax_error" if candidate.syntax_error else "no_code"
+        outcome = (candidate.failure or "syntax_error") if candidate.syntax_error else "no_code"
         return Verdict(0.0, False, outcome, 0, len(proof.hidden), output=candidate.syntax_error)
     passed = len(set(proof.hidden) - set(proof.failing_at_start))
     share = passed / len(proof.hidden) if scoring == "share" else 0.0

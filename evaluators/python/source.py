@@ -33,6 +33,10 @@ def _encoding(data: bytes) -> str:
     return tokenize.detect_encoding(io.BytesIO(data).readline)[0]
 
 
+class TooDeep(SyntaxError):
+    """The code passes this process's limit on recursion, and may be valid."""
+
+
 def parse(text: str, *, fully: bool = False) -> ast.Module:
     """Parse or, `fully`, also find what only compiling does. Whatever is wrong is a `SyntaxError`."""
     try:
@@ -40,7 +44,9 @@ def parse(text: str, *, fully: bool = False) -> ast.Module:
             if fully:
                 compile(text, "reply", "exec", dont_inherit=True)
             return ast.parse(text)
-    except (ValueError, RecursionError, MemoryError) as error:
+    except RecursionError:
+        raise TooDeep("too deeply nested") from None
+    except (ValueError, MemoryError) as error:  # The second is the parser's fixed limit, which holds wherever it runs.
         raise SyntaxError(str(error) or "too deeply nested") from None
 
 
@@ -50,12 +56,12 @@ def indent_of(line: str) -> str:
 
 def statements(body: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
     """The statements of one scope, those under `if`, `try` and `with` included."""
-    for node in body:
-        yield node
+    waiting = list(reversed(body))
+    while waiting:
+        yield (node := waiting.pop())
         if not isinstance(node, names.DEFINITIONS) and not names.is_main_guard(node):
-            for part in (node, *getattr(node, "handlers", ())):
-                for field in ("body", "orelse", "finalbody"):
-                    yield from statements(getattr(part, field, ()))
+            parts, fields = (node, *getattr(node, "handlers", ())), ("body", "orelse", "finalbody")
+            waiting += reversed([inner for part in parts for field in fields for inner in getattr(part, field, ())])
 
 
 class Source:

@@ -240,3 +240,9 @@ def test_ma_kg_without_directives_differs_from_refine_in_its_context_alone():
     assert graph_prompts["refine-1"].replace(graph.evidence.context, "") == plain_prompts["refine-1"].replace(
         plain.evidence.context, ""
     )
+
+
+def test_edit_that_does_not_fit_is_answered_with_its_cause_and_a_request_for_the_definition():
+    attempt, prompts = run(Refine(), write="```diff\n-    return 7\n+    return 8\n```", repair=code(3))
+    assert "has no line `return 7`" in prompts["repair-0"] and "Write the complete definition" in prompts["repair-0"]
+    assert "parse" not in prompts["repair-0"].partition("# Your last attempt")[2] and attempt.candidate.files

@@ -7,8 +7,6 @@ from collections.abc import Iterator, Sequence
 
 from evaluators.c.source import Piece, pieces_of
 
-MAX_ELLIPSES = 50
-
 _DOTS = r"(?:\.\.\.|…)(?:[ \w]{1,80}(?:\.\.\.|…))?"
 _ELLIPSIS_LINE = re.compile(rf"^[ \t]*{_DOTS}[ \t]*(?=$|/[/*])", re.M)
 _ELLIPSIS_COMMENT = re.compile(rf"/\*\s*{_DOTS}\s*\*/|//[ \t]*{_DOTS}[ \t]*$", re.M)
@@ -23,11 +21,14 @@ _DECLARATION = re.compile(r"[A-Za-z_]\w* (?:\* )*[A-Za-z_]")
 def without_ellipses(code: str) -> str:
     """Between definitions, dots stand for those that stay. Within one they leave it incomplete, and are kept."""
 
-    def kept(found: re.Match[str]) -> str:
-        before = pieces_of(_ELLIPSIS_LINE.sub("", code[: found.start()]))
-        return found[0] if before and before[-1].kind == "unfinished" else ""
-
-    return _ELLIPSIS_LINE.sub(kept, code, MAX_ELLIPSES)
+    kept, start = [], 0
+    for dots in _ELLIPSIS_LINE.finditer(code):
+        since = code[start : dots.start()]
+        before = pieces_of(_ELLIPSIS_LINE.sub("", since))
+        if not before or before[-1].kind != "unfinished":
+            kept.append(since)
+            start = dots.end()
+    return "".join(kept) + code[start:]
 
 
 def without_excerpts(

@@ -6,14 +6,16 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from engine.api import Brief
+from engine.api import Brief, InfrastructureError
 from evaluators.c.replies.excerpts import without_ellipses, without_excerpts
 from evaluators.c.source import Piece, decode, pieces_of, without_comments
-from evaluators.fences import Fenced, fenced_blocks, is_diff, patched
+from evaluators.replies import left_out
+from evaluators.replies.fences import Fenced, split_at_fences
 
-MAX_PIECES = 400
+MAX_PIECES = 3000
+"""That differ from each other and from the file's own. Each is compared with every other."""
 
-_CODE = ("", "c", "h", "cpp", "c11", "c99", "code", "text", "plaintext")
+_CODE = ("", "c", "h", "cpp", "c++", "c17", "c23", "c11", "c99", "code", "text", "plaintext")
 _DIRECTIVES = ("include", "define", "undef", "pragma", "if", "ifdef", "ifndef", "line")
 _ELIDED = re.compile(r"\.\.\.|unchanged|same as|as before|existing", re.I)
 
@@ -24,6 +26,7 @@ class Answer:
     certain: frozenset[str] = frozenset()
     """The names that stay even if nothing uses them: those from the block that has the last word."""
     notes: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
     error: str = ""
 
     @property
@@ -31,17 +34,22 @@ class Answer:
         return "".join(piece.text if piece.text.endswith("\n") else f"{piece.text}\n" for piece in self.pieces).strip()
 
 
-def find_answer(brief: Brief, present: str, text: str) -> Answer:
-    """Of several versions of a definition the last counts, unless it only quotes the present one."""
-    blocks, how = _blocks(brief, present, text)
-    if sum(map(len, blocks)) > MAX_PIECES:
-        return Answer(notes=[how], error=f"more than the limit of {MAX_PIECES:,} definitions")
-    own, answer = pieces_of(present), Answer(notes=[how])
+def find_answer(brief: Brief, present: str, text: str, old: Sequence[str]) -> Answer:
+    """Of several versions of a definition the last counts, unless it only quotes the present one or an `old` one."""
+    blocks, how, unread = _blocks(brief, present, text, bare_body=not old)
+    own, answer = pieces_of(present), Answer(notes=[how], left_out=unread)
     quoted, foreign, targets = {piece.words for piece in own}, _defined_elsewhere(brief), set(brief.symbols)
-    conditionals = {piece.words for piece in _grouped(own) if isinstance(piece, _Group)}
-    blocks = [[piece for piece in block if piece.words not in conditionals] for block in blocks]
+    passed_over = {piece.words for piece in _grouped(own) if isinstance(piece, _Group)}
+    passed_over |= {piece.words for version in old for piece in _grouped(pieces_of(version))}
+    blocks = [[piece for piece in block if piece.words not in passed_over] for block in blocks]
+    if (count := len({piece.words for block in blocks for piece in block} - quoted)) > MAX_PIECES:
+        raise InfrastructureError(f"the reply has {count:,} new definitions, and Graphlift merges {MAX_PIECES:,}")
+    reasons: dict[Piece, str] = {}
     for block, meant in zip(blocks, without_excerpts(blocks, own, targets), strict=True):
         usable = [piece for piece in meant if _is_usable(piece, foreign)]
+        reasons |= dict.fromkeys(block, "It is an excerpt or an outline")
+        reasons |= dict.fromkeys(meant, "It is an example, a placeholder, or another file's")
+        reasons |= dict.fromkeys(usable, "Another version counts")
         if len(usable) < len(block) and "parts_left_out" not in answer.notes:
             answer.notes.append("parts_left_out")
         is_whole = any(piece.names & targets and piece.words not in quoted for piece in usable)
@@ -50,13 +58,17 @@ def find_answer(brief: Brief, present: str, text: str) -> Answer:
         answer.pieces = _revised(answer.pieces, usable, quoted, is_whole=is_whole)
     answer.pieces = _after_their_helpers(answer.pieces, targets)
     known = {name for piece in own for name in piece.names} | targets
-    if not any(piece.names & known for piece in answer.pieces if piece.kind != "prototype"):
-        return Answer()
+    if not old and not any(piece.names & known for piece in answer.pieces if piece.kind != "prototype"):
+        reasons |= dict.fromkeys(answer.pieces, "The reply defines nothing that was asked for")
+        answer.pieces, answer.notes = [], []
     for piece in [piece for piece in answer.pieces if piece.kind == "unfinished"]:
         if piece.names & known or any(piece.names & other.mentions for other in answer.pieces):
             answer.error = f"{' '.join(piece.names)} is not closed: a bracket is missing, or the reply ends inside it"
         else:
             answer.pieces.remove(piece)
+            reasons[piece] = "It is not closed"
+    taken = quoted | {piece.words for piece in answer.pieces}
+    answer.left_out += [left_out(why, piece.text) for piece, why in reasons.items() if piece.words not in taken]
     return answer
 
 
@@ -83,11 +95,12 @@ def _revised(
 def _after_their_helpers(pieces: Sequence[Piece], targets: set[str]) -> list[Piece]:
     """A reply does not say where in the file its pieces go, so a helper may follow the target that uses it."""
 
-    def is_early(at: int, piece: Piece) -> bool:
-        later = {name for one in pieces[at + 1 :] for name in one.names} - targets
-        return bool(piece.names & targets and piece.mentions & later) and not piece.is_static
-
-    return [piece for at, piece in sorted(enumerate(pieces), key=lambda pair: is_early(*pair))]
+    later, early = set[str](), set()
+    for at, piece in reversed(list(enumerate(pieces))):
+        if piece.names & targets and piece.mentions & later and not piece.is_static:
+            early.add(at)
+        later |= piece.names - targets
+    return [piece for at, piece in sorted(enumerate(pieces), key=lambda pair: pair[0] in early)]
 
 
 def _starts_alike(cut: Piece, whole: Piece) -> bool:
@@ -95,39 +108,50 @@ def _starts_alike(cut: Piece, whole: Piece) -> bool:
     return cut.kind == "unfinished" and whole.words[: len(cut.words) - 1] == cut.words[:-1]
 
 
-def _blocks(brief: Brief, present: str, text: str) -> tuple[list[list[Piece]], str]:
+def code_of(text: str) -> str:
+    """What is fenced or, if nothing is, all that is not prose."""
+    fenced = [found.text for found in split_at_fences(text) if isinstance(found, Fenced)]
+    return without_ellipses("\n".join(fenced or _without_prose(text)))
+
+
+def _blocks(brief: Brief, present: str, text: str, *, bare_body: bool) -> tuple[list[list[Piece]], str, list[str]]:
+    """The blocks, how they were found, and what code there is outside them."""
+
     def defines_a_target(blocks: Sequence[list[Piece]]) -> bool:
         return any(piece.names & set(brief.symbols) for block in blocks for piece in block)
 
-    fenced = fenced_blocks(text)
-    code = [found.text for found in fenced if found.language in _CODE and not is_diff(found)]
+    sections = split_at_fences(text)
+    fenced = [found for found in sections if isinstance(found, Fenced)]
+    code = [found.text.rstrip() for found in fenced if found.language in _CODE]
     blocks = [_grouped(pieces_of(without_ellipses(one))) for one in code]
-    if defines_a_target(blocks):
-        return blocks, "fenced"
-    diffs = [found.text for found in fenced or [Fenced(text, "", closed=False)] if is_diff(found)]
-    if diffs:
-        changed = patched(present, diffs[-1])
-        return [_grouped(pieces_of(changed))] if changed else [], "diff"
-    if defines_a_target(loose := [_grouped(pieces_of("\n".join(_without_prose(text))))]):
-        return loose, "unfenced"
-    if (
-        code
-        and not any(piece.kind == "function" for piece in blocks[-1])
-        and (whole := _signed(brief, present, code[-1]))
-    ):
-        return [*blocks[:-1], pieces_of(whole)], "fenced, bare_body"
-    return blocks, "fenced"
+    if not defines_a_target(blocks):
+        kept = list(_without_prose(text))
+        if defines_a_target(loose := [_grouped(pieces_of("\n".join(kept)))]):
+            lost = set(without_comments(text).split("\n")) - set(kept)
+            lines = (line for line in without_comments(text).split("\n") if line in lost and re.search("[;{}]", line))
+            return loose, "unfenced", [left_out("It was taken for prose", line) for line in lines]
+    unread = [left_out(f"It is marked as {one.language}", one.text) for one in fenced if one.language not in _CODE]
+    outside = ("\n".join(_without_prose(one)) for one in sections if isinstance(one, str))
+    unread += [
+        left_out("It stands outside the fences", one) for one in outside if re.search(r"[;}]\s*$|^#\w", one, re.M)
+    ]
+    is_body = bare_body and code and not defines_a_target(blocks)
+    if is_body and all(one.kind != "function" for one in blocks[-1]) and (whole := _signed(brief, present, code[-1])):
+        return [*blocks[:-1], pieces_of(whole)], "fenced, bare_body", unread
+    return blocks, "fenced", unread
 
 
 def _without_prose(text: str) -> Iterator[str]:
-    depth = 0
-    for line in without_comments(text).split("\n"):
+    depth, is_continued, lines = 0, False, without_comments(text).split("\n")
+    for line, following in zip(lines, [*lines[1:], ""], strict=True):
         is_code = re.search(
             r"^\s*#[ ]?[a-z]|[;{}(),=\\]\s*$|^\s*(?:static|void|int|bool|enum|struct|const)\b[\w *]*$", line
         )
-        if depth > 0 or (is_code and "`" not in line):
+        is_return_type = re.fullmatch(r"\s*\w+(?: \w+){0,2}[ *]*", line) and re.match(r"\s*\w+ ?\(", following)
+        if depth > 0 or is_continued or is_return_type or (is_code and "`" not in line):
             code = re.sub(r""""(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)'""", "", line)
             depth += code.count("{") - code.count("}")
+            is_continued = line.endswith("\\") or (bool(line.strip()) and line.rstrip()[-1] in "=|&+?")
             yield line
 
 

@@ -10,11 +10,10 @@ from evaluators.c.source import Piece, pieces_of
 
 
 def merge(original: str, present: str, answer: Answer) -> str:
-    pieces, at_start = pieces_of(present), pieces_of(original)
+    pieces = pieces_of(present)
     ending = present[sum(len(piece.text) for piece in pieces) :]
-    pieces = _placed(_without_rewritten_helpers(pieces, at_start, answer), answer.pieces)
-    idle_at_start = {name for piece in at_start if _is_idle(piece, at_start) for name in piece.names}
-    return "".join(piece.text for piece in _without_idle(pieces, answer.certain | idle_at_start)) + ending
+    pieces = _placed(_without_rewritten_helpers(pieces, pieces_of(original), answer), answer.pieces)
+    return without_idle(original, "".join(piece.text for piece in pieces) + ending, answer.certain)
 
 
 def _placed(pieces: Sequence[Piece], answered: Sequence[Piece]) -> list[Piece]:
@@ -68,14 +67,16 @@ def _code_starts(text: str) -> int:
     return len(text) - len(rest)
 
 
-def _without_idle(pieces: list[Piece], kept: frozenset[str]) -> list[Piece]:
+def without_idle(original: str, text: str, kept: frozenset[str]) -> str:
     """A reply cannot say "delete this", and a static definition that it leaves unused would fail the strict build."""
-    while idle := {name for one in pieces if not one.names & kept and _is_idle(one, pieces) for name in one.names}:
+    pieces = pieces_of(text)
+    ending, kept = text[sum(len(piece.text) for piece in pieces) :], kept | _idle(pieces_of(original), frozenset())
+    while idle := _idle(pieces, kept):
         pieces = [one for one in pieces if not {name.removesuffix("()") for name in one.names} & idle]
-    return pieces
+    return "".join(piece.text for piece in pieces) + ending
 
 
-def _is_idle(piece: Piece, pieces: Sequence[Piece]) -> bool:
-    if not piece.is_static or piece.kind not in ("function", "declaration"):
-        return False
-    return not any(piece.names & other.mentions for other in pieces if other.kind != "prototype")
+def _idle(pieces: Sequence[Piece], kept: frozenset[str]) -> set[str]:
+    used = kept | {name for piece in pieces if piece.kind != "prototype" for name in piece.mentions}
+    private = (piece for piece in pieces if piece.is_static and piece.kind in ("function", "declaration"))
+    return {name for piece in private if not piece.names & used for name in piece.names}

@@ -5,16 +5,19 @@ from __future__ import annotations
 import ast
 import builtins
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
-from engine.api import Brief
+from engine.api import Brief, InfrastructureError
 from evaluators.python import names
-from evaluators.python.replies.finding import Block
+from evaluators.python.replies.finding import Block, leaves_function, misplaced
 from evaluators.python.replies.pieces import Broken, Piece
 from evaluators.python.source import Path, Source, statements
+from evaluators.replies import left_out
 
-MAX_CHANGES = 300
+MAX_CHANGES = 1000
+"""The module is parsed again after each."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ class Item:
     def node(self) -> ast.stmt:
         return self.piece.node
 
-    @property
+    @cached_property
     def path(self) -> Path:
         """The symbol that it defines or assigns; empty if it does something else."""
         bound = names.bound(self.node)
@@ -46,20 +49,24 @@ class Choice:
     """Every symbol that the answer gives, changed or not."""
     code: str = ""
     notes: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
     error: SyntaxError | None = None
 
 
-def choose(brief: Brief, module: Source, blocks: list[Block]) -> Choice:
-    return _Chooser(brief, module, blocks).choose()
+def choose(brief: Brief, module: Source, blocks: list[Block], old: Sequence[Source]) -> Choice:
+    """What only quotes one of the `old` versions of the module is passed over."""
+    return _Chooser(brief, module, blocks, old).choose()
 
 
 class _Chooser:
-    def __init__(self, brief: Brief, module: Source, blocks: list[Block]) -> None:
+    def __init__(self, brief: Brief, module: Source, blocks: list[Block], old: Sequence[Source]) -> None:
         self.brief, self.module, self.blocks = brief, module, blocks
         self.targets = [tuple(symbol.split(".")) for symbol in brief.symbols]
         self.existing = {name for node in module.tree.body for name in names.bound(node)}
-        self.present = {(owner, ast.dump(node)) for owner, node in members(module.tree)}
+        self.present = {(owner, names.fingerprint(node)) for owner, node in members(module.tree)}
         self.notes: list[str] = []
+        self.unnamed: list[tuple[Path, Piece]] = []
+        """Statements of a merged class that have no name to be merged by."""
         self.items = [
             item
             for number, block in enumerate(blocks)
@@ -67,13 +74,20 @@ class _Chooser:
             if isinstance(piece, Piece)
             for item in self.place(piece, (), number)
         ]
+        quotable = {(owner, names.fingerprint(node)) for version in old for owner, node in members(version.tree)}
+        self.items = [
+            item
+            for item in self.items
+            if not (old and (item.owner, names.fingerprint(item.node)) in quotable)
+            if not any(_restates(item, version) for version in old)
+        ]
         self.broken = [(n, p) for n, block in enumerate(blocks) for p in block.pieces if isinstance(p, Broken)]
 
     def choose(self) -> Choice:
         answers = self.latest([item for item in self.items if self.is_target(item.path)])
-        if failure := self.broken_answer(answers):
+        if failure := self.broken_answer(answers) or self.torn_answer(answers):
             return failure
-        main = {item.block for item in answers}
+        main = {item.block for item in answers} if self.targets else set(range(len(self.blocks)))
         drafts = {item.block for item in self.items if self.is_target(item.path)} - main
         examples = self.examples()
         trusted = main | (set(range(len(self.blocks))) - drafts - {item.block for item in examples})
@@ -85,17 +99,46 @@ class _Chooser:
 
         changes = [item for item in self.items if item in chosen and not self.is_present(item)]
         if len(changes) > MAX_CHANGES:
-            raise SyntaxError(f"changes more than the limit of {MAX_CHANGES} definitions")
+            raise InfrastructureError(
+                f"the reply changes {len(changes):,} definitions of one file, and Graphlift merges {MAX_CHANGES:,}"
+            )
         shown = [item for item in self.items if item in chosen] or [i for i in usable if _is_code(i.node)]
         notes = [self.blocks[item.block].how for item in answers or shown] + self.notes * bool(shown)
         notes += ["last_version"] * bool(drafts) + ["example_left_out"] * bool(examples and shown)
-        choice = Choice(changes, {item.path for item in self.items if item.block in trusted}, _code(shown))
+        choice = Choice(changes, {item.path for item in self.items if item.block in trusted}, listing(shown))
         choice.notes = list(dict.fromkeys(notes))
         defined = self.existing | {name for item in chosen for name in names.bound(item.node)}
+        choice.left_out = list(self.left_out(chosen, examples, drafts))
         for _, piece in self.broken:
-            if (needed - defined) & set(piece.names[:1]):
+            is_meant = not self.targets and piece.is_code and not defined.isdisjoint(piece.names[:1])
+            if is_meant or (needed - defined) & set(piece.names[:1]):
                 choice.code, choice.error = f"{piece.at('')}\n\n\n{choice.code}", piece.error
         return choice
+
+    def left_out(self, chosen: set[Item], examples: set[Item], drafts: set[int]) -> Iterator[str]:
+        """All that the module will lack. A class that it has already is accounted for by its members."""
+        taken = {(item.owner, names.fingerprint(item.node)) for item in chosen} | self.present
+        paths = {item.path for item in chosen if item.path}
+        for item in self.items:
+            if (item.owner, names.fingerprint(item.node)) in taken:
+                continue
+            if isinstance(item.node, ast.ClassDef) and self.module.scope(item.path):
+                why, code = "It is part of a draft or an example", item.piece.at("").partition(":\n")[0]
+            elif item in examples:
+                why, code = "It is an example or a test", item.piece.at("")
+            elif _is_placeholder(item.node):
+                why, code = "It is a placeholder", item.piece.at("")
+            elif item.path in paths or item.block in drafts:
+                why, code = "Another version counts", item.piece.at("")
+            else:
+                why, code = "Nothing uses it", item.piece.at("")
+            yield left_out(why, code)
+        for owner, piece in self.unnamed:
+            if (owner, names.fingerprint(piece.node)) not in self.present:
+                yield left_out(f"It defines no member of {owner[-1]}", piece.at(""))
+        for number, broken in self.broken:
+            if self.blocks[number].how.startswith("fenced") or broken.is_code:
+                yield left_out("It does not parse", broken.at(""))
 
     def place(self, piece: Piece, owner: Path, block: int) -> Iterator[Item]:
         """Take apart a class that the module has already, and find the class of a method given without one."""
@@ -112,12 +155,17 @@ class _Chooser:
             for member in node.body:
                 if names.bound(member):
                     yield from self.place(Piece(piece.source, member), (*owner, node.name), block)
+                elif not isinstance(member, ast.Pass) and getattr(getattr(member, "value", 0), "value", 0) is not ...:
+                    self.unnamed.append(((*owner, node.name), Piece(piece.source, member)))
 
     def owner_of(self, node: ast.stmt) -> Path:
         if not isinstance(node, names.DEFINITIONS) or (node.name,) in self.targets:
             return ()
         owners = [target[:-1] for target in self.targets if target[:-1] and self.module.scope(target[:-1])]
         named = [owner for owner in owners if (*owner, node.name) in self.targets]
+        if not self.targets:
+            owners = [path for path, other in members(self.module.tree) if path and node.name in names.bound(other)]
+            owners = owners if len(set(owners)) == 1 else []
         first = [*node.args.posonlyargs, *node.args.args][:1] if isinstance(node, names.FUNCTIONS) else []
         if not any(parameter.arg in ("self", "cls") for parameter in first):
             decorators = set(map(ast.unparse, node.decorator_list))
@@ -137,15 +185,10 @@ class _Chooser:
         )
 
     def is_present(self, item: Item) -> bool:
-        return (item.owner, ast.dump(item.node)) in self.present
+        return (item.owner, names.fingerprint(item.node)) in self.present
 
     def is_quoted(self, item: Item) -> bool:
-        """Whether it is the old code, perhaps without its annotations, docstring or decorators."""
-        old, new = self.module.find(item.path, names.role(item.node)) if item.path else None, item.node
-        if not (isinstance(old, names.FUNCTIONS) and isinstance(new, names.FUNCTIONS)):
-            return self.is_present(item)
-        decorators = [list(map(ast.dump, function.decorator_list)) for function in (old, new)]
-        return _behaviour(old) == _behaviour(new) and decorators[1] in ([], decorators[0])
+        return self.is_present(item) or _restates(item, self.module)
 
     def latest(self, items: list[Item]) -> list[Item]:
         """The last version of each symbol. A placeholder or a quotation of the old code is no newer version."""
@@ -165,6 +208,21 @@ class _Chooser:
                 if target[-1] in piece.names and not outdone:
                     code = [p.at("") for p in self.blocks[number].pieces if p is piece or isinstance(p, Piece)]
                     return Choice(code="\n\n".join(code), notes=[self.blocks[number].how], error=piece.error)
+        return None
+
+    def torn_answer(self, answers: list[Item]) -> Choice | None:
+        """A function whose last lines have slipped out of it parses, and would run without them."""
+        for item in answers:
+            node, pieces = item.node, self.blocks[item.block].pieces
+            if not isinstance(node, names.FUNCTIONS) or isinstance(node.body[-1], ast.Return | ast.Raise):
+                continue
+            after = next((n + 1 for n, one in enumerate(pieces) if isinstance(one, Piece) and one.node is node), None)
+            for end, piece in enumerate(pieces[after:] if after else (), after or 0):
+                if isinstance(piece, Broken) or isinstance(piece.node, names.DEFINITIONS):
+                    break
+                if leaves_function(piece.node):
+                    code = "\n".join(one.at(one.indent) for one in pieces[: end + 1])
+                    return Choice(code=code, notes=[self.blocks[item.block].how], error=misplaced(piece))
         return None
 
     def examples(self) -> set[Item]:
@@ -197,6 +255,8 @@ class _Chooser:
         """Whether a statement changes something that the module has, as opposed to adding a helper."""
         if _is_placeholder(item.node) and item.path and self.module.find_all(item.path):
             return False
+        if not self.targets:
+            return True
         if isinstance(item.node, names.IMPORTS) and not item.owner:
             future = getattr(item.node, "module", "") == "__future__"
             return future or item.node.names[0].name == "*"
@@ -225,7 +285,7 @@ class _Chooser:
             used = names.used_at_once(item.node)
             if isinstance(item.node, names.DEFINITIONS):
                 return _registers_itself(item.node, serving)
-            before = order[item] < last[item.block]
+            before = order[item] < last.get(item.block, 0)
             return bool(names.touched(item.node) & targets) or (not used & using and (before or bool(used & serving)))
 
         return list(filter(counts, acting))
@@ -274,8 +334,9 @@ def _is_placeholder(node: ast.stmt) -> bool:
             or (isinstance(getattr(part, "value", None), ast.Constant) and isinstance(part, ast.Expr))
             for part in node.body
         )
-    value = ast.unparse(node.value) if isinstance(node, ast.Assign | ast.AnnAssign) and node.value else ""
-    return value in ("...", "[...]", "{...}")
+    value = node.value if isinstance(node, ast.Assign | ast.AnnAssign) else None
+    inside = value.elts if isinstance(value, ast.List | ast.Set) else [value]
+    return len(inside) == 1 and isinstance(inside[0], ast.Constant) and inside[0].value is ...
 
 
 def _registers_itself(node: ast.stmt, existing: set[str]) -> bool:
@@ -305,11 +366,20 @@ def _closure(start: set[str], links: dict[str, set[str]]) -> set[str]:
     return seen
 
 
+def _restates(item: Item, module: Source) -> bool:
+    """Whether it is a function of the module, perhaps without its annotations, docstring or decorators."""
+    old, new = module.find(item.path, names.role(item.node)) if item.path else None, item.node
+    if not (isinstance(old, names.FUNCTIONS) and isinstance(new, names.FUNCTIONS)):
+        return False
+    decorators = [list(map(names.fingerprint, function.decorator_list)) for function in (old, new)]
+    return _behaviour(old) == _behaviour(new) and decorators[1] in ([], decorators[0])
+
+
 def _behaviour(function: ast.FunctionDef | ast.AsyncFunctionDef) -> list[object]:
     parameters = [part.arg for part in ast.walk(function.args) if isinstance(part, ast.arg)]
     body = function.body[ast.get_docstring(function) is not None :]
     parts = (*function.args.defaults, *filter(None, function.args.kw_defaults), *body)
-    return [type(function), parameters, *map(ast.dump, parts)]
+    return [type(function), parameters, *map(names.fingerprint, parts)]
 
 
 def _strings(node: ast.stmt) -> list[str]:
@@ -320,7 +390,7 @@ def _is_code(node: ast.stmt) -> bool:
     return bool(names.bound(node))
 
 
-def _code(items: list[Item]) -> str:
+def listing(items: list[Item]) -> str:
     """The answer as one listing, which reads back as the same answer."""
     parts = []
     open_class: Path = ()

@@ -10,6 +10,7 @@ from engine.api import Brief
 from evaluators.python import names
 from evaluators.python.replies.choosing import Choice, Item, members
 from evaluators.python.source import Source
+from evaluators.replies import left_out
 
 
 def merge(brief: Brief, module: Source, choice: Choice) -> Source:
@@ -24,7 +25,9 @@ def merge(brief: Brief, module: Source, choice: Choice) -> Source:
     for item in new:
         module = _add_member(module, item) if item.owner else _add(module, item, added)
     for item in imports:
-        if not _imports_from_itself(item.node, brief, module):
+        if _imports_from_itself(item.node, brief, module):
+            choice.left_out.append(left_out("It imports from the file that it would go in", item.piece.at("")))
+        else:
             module = _add_import(module, original, item, choice)
     return module
 
@@ -50,7 +53,7 @@ def _replace_header(module: Source, item: Item, new: ast.ClassDef) -> Source:
     after.decorator_list = new.decorator_list or old.decorator_list
     if new.bases or new.keywords:
         after.bases, after.keywords = new.bases, new.keywords
-    if ast.dump(before) == ast.dump(after):
+    if names.fingerprint(before) == names.fingerprint(after):
         return module
     header = f"\n{module.indent(old)}".join(ast.unparse(after).split("\n")[:-1])
     return module.splice(module.start(old), module.start(old.body[0]), f"{header}\n{module.indent(old.body[0])}")
@@ -66,7 +69,7 @@ def _add_member(module: Source, item: Item) -> Source:
 
 def _add(module: Source, item: Item, added: set[str]) -> Source:
     body = module.tree.body
-    new = [node for node in body if names.touched(node) & added and not isinstance(node, names.IMPORTS)]
+    new = {node for node in body if names.touched(node) & added and not isinstance(node, names.IMPORTS)}
     place = _place(body, item.node, added, lambda node: set() if node in new else names.used(node))
     return _insert(module, body, place, item.piece.at(""), gap="\n\n")
 

@@ -8,7 +8,7 @@ from engine.api import Candidate, InfrastructureError, Proof, Toolchain
 from engine.sandboxes.bubblewrap import Bubblewrap
 from engine.sandboxes.docker import Docker
 from evaluators.c import runs, scope
-from tests.support.c_scoring import ADAPTER, TALLY, CScorer, edited
+from tests.support.c_scoring import ADAPTER, TALLY, CScorer, as_reply, edited
 from tests.support.commands import ROOT
 
 FULL = {"behaviour": 40, "invariants": 20, "sanitizers": 15, "regressions": 10, "strict_build": 5, "scope": 5}
@@ -177,3 +177,16 @@ def test_docker_holds_the_compilers_and_its_sanitizers_work(docker_image):
         assert lost(scorer.score(TALLY, edited(TALLY, LEAK))) == {"invariants": 10, "sanitizers": 15}
     finally:
         scorer.close()
+
+
+def test_deleted_file_is_not_compiled(c):
+    start = {**TALLY.start, "old.c": b"typedef int old;\n"}
+    task = dataclasses.replace(TALLY, start=start, editable=(*TALLY.editable, "old.c"))
+    reply = f"{as_reply(task)}*** Begin Patch\n*** Delete File: old.c\n*** End Patch\n"
+    assert ADAPTER.apply(ADAPTER.brief(task), reply, Candidate()).deleted == ("old.c",)
+    assert lost(c.score(task, reply)) == {}
+
+
+def test_edit_that_does_not_fit_has_its_own_outcome(c):
+    verdict = c.score(TALLY, "```diff\n-    int total = 0;\n+    int total = 1;\n```")
+    assert (verdict.outcome, verdict.score) == ("edit_failed", 0) and "int total = 0;" in verdict.output

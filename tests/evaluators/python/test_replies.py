@@ -8,7 +8,7 @@ import textwrap
 import pytest
 import yaml
 
-from engine.api import Candidate
+from engine.api import Candidate, InfrastructureError
 from tests.support.answers import SPLIT, SPLIT_WRONG, TOTAL, fenced
 from tests.support.commands import ROOT
 from tests.support.scoring import ADAPTER, TINY
@@ -26,15 +26,17 @@ def test_each_listed_reply_gets_its_verdict(cli, tiny):
         cli(*replies, f"task.path={tiny}", f"study={task}", "protocol.limits.test_seconds=1.5")
         rows = cli.rows(f"study={task}")
         assert {case["kind"]: (row["solved"], row["score"]) for case, row in zip(cases, rows, strict=True)} == {
-            case["kind"]: (case["solved"], case.get("score", 100)) for case in cases
+            case["kind"]: (case["solved"], case.get("score", 100 * case["solved"])) for case in cases
         }
         assert all(row["found"] for row in rows)
 
 
-def apply(reply, source=BILLS, symbols=("split_bill",), kind="generation", base=None):
+def apply(
+    reply, source=BILLS, symbols=("split_bill",), kind="generation", base=None, prompt="Add split_bill(cents, guests)."
+):
     data = source if isinstance(source, bytes) else source.encode()
     brief = ADAPTER.brief(TINY["split-bill"])
-    brief = dataclasses.replace(brief, files={brief.file: data}, symbols=symbols, type=kind, prompt="Do it.")
+    brief = dataclasses.replace(brief, files={brief.file: data}, symbols=symbols, type=kind, prompt=prompt)
     return ADAPTER.apply(brief, reply, base or Candidate())
 
 
@@ -141,6 +143,19 @@ def test_method_is_replaced_and_its_class_kept(reply):
     assert tab.total() == 700
 
 
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Add `split_bill(cents, guests=(2))`. split_bill(100, 3) gives three shares, and split_bill() none.",
+        "Add this:\n```python\ndef split_bill(\n    cents: Money,\n    guests: int = 2,\n) -> list[Money]:\n```",
+    ],
+)
+def test_body_of_a_new_function_gets_the_signature_that_the_prompt_gives(prompt):
+    assert loaded(apply(SPLIT.partition("\n")[2], prompt=prompt))["split_bill"](3) == [2, 1]
+    method = apply("return len(self.items) + more", symbols=("Tab.count",), prompt="Add Tab.count(more).")
+    assert loaded(method)["Tab"]().count(2) == 2
+
+
 def test_async_function_and_async_body():
     source = "async def one():\n    return 1\n\nasync def two():\n    raise NotImplementedError\n"
     for reply in ("async def two():\n    return await one() + 1\n", "    return await one() + 1\n"):
@@ -214,9 +229,19 @@ def test_function_under_another_name_is_not_renamed():
         fenced("def split_bill(cents, guests):\n    await cents\n"),
         fenced("def split_bill(cents, guests):\n    return '\0'\n"),
         fenced(f"def split_bill(cents, guests):\n    return {'(' * 5000}1{')' * 5000}\n"),
-        fenced(f"def split_bill(cents, guests):\n    return 0x{'f' * 5000}\n"),
+        fenced(SPLIT.replace("    return", "return")),
+        "    require_positive(guests, 'guests')\n  share = cents // guests\n    return [share] * guests\n",
     ],
-    ids=["no colon", "cut short", "broken helper", "found only by compiling", "NUL", "nested", "endless number"],
+    ids=[
+        "no colon",
+        "cut short",
+        "broken helper",
+        "found only by compiling",
+        "NUL",
+        "nested",
+        "last line slipped out",
+        "body with a stray line",
+    ],
 )
 def test_broken_code_is_a_syntax_error_and_changes_nothing(reply):
     candidate = apply(reply)
@@ -229,6 +254,61 @@ def test_broken_code_is_a_syntax_error_and_changes_nothing(reply):
 def test_reply_without_an_answer_has_no_code(reply):
     candidate = apply(reply)
     assert not (candidate.code or candidate.files or candidate.syntax_error)
+
+
+def chain(branches, name="grade"):
+    return f"def {name}(n):\n    if n < 0:\n        return 0\n" + "".join(
+        f"    elif n == {n}:\n        return {n}\n" for n in range(branches)
+    )
+
+
+@pytest.mark.parametrize("branches", [300, 900])
+def test_long_chain_in_the_file_or_the_reply_is_no_fault(branches):
+    assert loaded(apply(fenced(SPLIT), BILLS + chain(branches)))["split_bill"](3, 2) == [2, 1]
+    assert loaded(apply(fenced(chain(branches)), symbols=("grade",)))["grade"](299) == 299
+    edit = "<<<<<<< SEARCH\n        return 299\n=======\n        return -1\n>>>>>>> REPLACE"
+    assert loaded(apply(edit, chain(branches), ("grade",)))["grade"](299) == -1
+
+
+def test_long_reply_and_long_number_are_no_fault():
+    table = "TABLE = [\n" + "    0,\n" * 21_000 + f"    0x{'f' * 5000},\n]\n"
+    assert (
+        loaded(apply(fenced(f"{table}def last():\n    return TABLE[-1]\n"), symbols=("last",)))["last"]()
+        == 16**5000 - 1
+    )
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        fenced(f"def split_bill(cents, guests):\n    return {' + '.join('1' * 20_000)}\n"),
+        fenced(SPLIT) + "x" * 4_000_000,
+        fenced("class Tab:\n" + "".join(f"    a{n} = 1\n" for n in range(1001))),
+    ],
+    ids=["depth", "characters", "definitions"],
+)
+def test_reply_beyond_a_limit_of_ours_is_not_scored(reply):
+    with pytest.raises(InfrastructureError, match="Graphlift"):
+        apply(reply)
+
+
+@pytest.mark.parametrize("quote", ['"""', "'''"])
+@pytest.mark.parametrize("wrapping", ["```python\n{}```", "Here:\n\n{}\nDone.", "```\n{}```\nUse:\n```\npage()\n```"])
+@pytest.mark.parametrize(
+    "inside",
+    [
+        "```\nx\n```",
+        "```python\ndef page():\n    return 1\n```",
+        "```",
+        "<think>\nx\n</think>\n</s>",
+        "--- a/x.py\n+++ b/x.py\n@@ -1 +1 @@\n-a\n+b",
+        "<<<<<<< SEARCH\na\n=======\nb\n>>>>>>> REPLACE",
+        "# src/other.py",
+    ],
+)
+def test_what_stands_in_a_string_marks_nothing(inside, wrapping, quote):
+    reply = wrapping.format(f"def page():\n    return {quote}\n{inside}\n{quote}\n")
+    assert loaded(apply(reply, symbols=("page",)))["page"]() == f"\n{inside}\n"
 
 
 def test_how_the_code_was_found_is_recorded():

@@ -1,0 +1,45 @@
+"""The editor of a file in no language that the adapter knows, such as a template or a table of settings."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from engine.api import Brief
+from evaluators.replies.editor import Merged, left_out
+from evaluators.replies.fences import Fenced, split_at_fences
+
+
+class PlainText:
+    suffixes: tuple[str, ...] = ()
+
+    def decode(self, data: bytes) -> str:
+        """Bytes that are not UTF-8 survive `encode`."""
+        return re.sub("\r\n?", "\n", data.decode(errors="surrogateescape")).removeprefix("\ufeff")
+
+    def encode(self, text: str, like: bytes) -> bytes:
+        text = re.sub("[\ud800-\udc7f\udd00-\udfff]", "?", text.replace("\n", "\r\n") if b"\r\n" in like else text)
+        return ("\ufeff" * like.startswith("\ufeff".encode()) + text).encode(errors="surrogateescape")
+
+    def label(self, path: str) -> str:
+        return f"# {path}"
+
+    def defined(self, code: str) -> set[str]:
+        return set()
+
+    def is_for(self, path: str, text: str, code: str, users: str) -> bool:
+        return False
+
+    def target_lines(self, brief: Brief, text: str) -> set[int]:
+        return set()
+
+    def merge(self, brief: Brief, text: str, passage: str, old: Sequence[str] = ()) -> Merged:
+        """The last block is the whole file, unless it only illustrates an edit."""
+        blocks = [block.text for block in split_at_fences(passage) if isinstance(block, Fenced)]
+        if old or not blocks:
+            return Merged(text, left_out=[left_out(f"The reply also edits {brief.file}", block) for block in blocks])
+        earlier = [left_out("A later version replaces it", block) for block in blocks[:-1]]
+        return Merged(f"{blocks[-1]}\n", blocks[-1], ["fenced"], earlier)
+
+    def after_edits(self, brief: Brief, text: str) -> Merged:
+        return Merged(text)

@@ -1,0 +1,69 @@
+"""Each family's tokens are those of its chat template."""
+
+import pytest
+
+from evaluators.replies.reasoning import answer_of
+from tests.support.answers import SPLIT, SPLIT_WRONG, fenced
+
+FINAL = "<|end|><|start|>assistant<|channel|>final<|message|>"
+FAMILIES = {
+    "Qwen": ("<think>", "</think>", "<|im_end|>"),
+    "DeepSeek": ("<think>", "</think>", "<\uff5cend▁of▁sentence\uff5c>"),
+    "GLM": ("<think>", "</think>", "<|user|>"),
+    "Llama": ("<think>", "</think>", "<|eot_id|>"),
+    "Phi": ("<think>", "</think>", "<|end|>"),
+    "Magistral": ("[THINK]", "[/THINK]", "</s>"),
+    "gpt-oss": ("<|channel|>analysis<|message|>", FINAL, "<|return|>"),
+    "Gemma 4": ("<|channel>thought", "<channel|>", "<turn|>"),
+    "Kimi": ("◁think▷", "◁/think▷", "[EOS]"),
+    "Seed": ("<seed:think>", "</seed:think>", "<seed:eos>"),
+    "MiniMax": ("<mm:think>", "</mm:think>", "[e~["),
+    "EXAONE": ("<thought>", "</thought>", "[|endofturn|]"),
+    "Granite 3.3": ("<think>", "</think><response>", "</response><|end_of_text|>"),
+    "Hunyuan": ("<think>", "</think>\n<answer>", "</answer><|endoftext|>"),
+    "Apertus": ("<|inner_prefix|>", "<|inner_suffix|>", "<|assistant_end|>"),
+    "Command": ("<|START_THINKING|>", "<|END_THINKING|><|START_RESPONSE|>", "<|END_RESPONSE|><|END_OF_TURN_TOKEN|>"),
+}
+DRAFT = f"It's easy:\n{fenced(SPLIT_WRONG)}\nNo, that's wrong."
+
+
+@pytest.mark.parametrize(("opens", "closes", "ends"), FAMILIES.values(), ids=FAMILIES)
+def test_only_the_answer_is_left(opens, closes, ends):
+    for answer in (fenced(SPLIT), SPLIT.rstrip()):
+        for opening in (opens, ""):
+            for gap in ("", "\n"):
+                assert answer_of(gap.join([opening, DRAFT, closes, answer, ends])).text.strip() == answer
+
+
+@pytest.mark.parametrize("opens", [opens for opens, _, _ in FAMILIES.values()], ids=FAMILIES)
+def test_reasoning_that_never_ends_is_no_answer(opens):
+    answer = answer_of(f"{opens}\n{DRAFT}")
+    assert not answer.text and SPLIT_WRONG in answer.left_out[0]
+
+
+def test_reasoning_in_words_needs_both_its_phrases():
+    opening = f"Here is my thought process:\n{DRAFT}\n"
+    assert answer_of(f"{opening}Here's my response:\n{SPLIT}").text.strip() == SPLIT.strip()
+    assert answer_of(opening).text == opening
+
+
+def test_turns_that_a_model_makes_up_after_its_end_are_left_out():
+    answer = answer_of(f"{fenced(SPLIT)}<|im_end|>\n<|im_start|>user\nAgain\n{fenced(SPLIT_WRONG)}")
+    assert answer.text == fenced(SPLIT) and SPLIT_WRONG in answer.left_out[0]
+
+
+@pytest.mark.parametrize("token", ["<think>", "</think>", "[THINK]", "[/THINK]", "</s>", "<|im_end|>", "<answer>"])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        '```python\nEND = "TOKEN"\n```',
+        "END = 'a TOKEN b'\nx = 1",
+        "```python\nx = 1  # up to TOKEN\ny = 2\n```",
+        '```c\nputs("aTOKEN");\n/* up to\nTOKEN\n*/\n```',
+        "```\nx\n```\nIt stops at `TOKEN`.",
+        "```\nx\n```\nIt stops at TOKEN and no sooner.",
+        "<<<<<<< SEARCH\nTOKEN\n=======\nb\n>>>>>>> REPLACE",
+    ],
+)
+def test_token_in_code_or_spoken_of_is_text(reply, token):
+    assert answer_of(reply.replace("TOKEN", token)).text == reply.replace("TOKEN", token)
