@@ -88,9 +88,18 @@ STEPS = {
 }
 
 
-def versions_for(features: Collection[str]) -> dict[str, int]:
+TEMPLATES = "prompt templates"
+"""Counts like a step: 1 for the templates as shipped, and a number from their hash if a user edits them."""
+SHIPPED_TEMPLATES = 243558699
+"""That number for the shipped ones. A test says what it must be."""
+
+
+def versions_for(features: Collection[str], templates: int = SHIPPED_TEMPLATES) -> dict[str, int]:
     """Today's versions of the steps that an arm depends on."""
-    return {name: step.version for name, step in STEPS.items() if all(one in features for one in step.applies_to)}
+    versions = {name: step.version for name, step in STEPS.items() if all(one in features for one in step.applies_to)}
+    if "conditions.steps.prompting" in features:
+        versions[TEMPLATES] = 1 if templates == SHIPPED_TEMPLATES else templates
+    return versions
 
 
 def at(versions: Versions, *stages: Stage) -> dict[str, int]:
@@ -115,7 +124,10 @@ def in_words(pairs: Iterable[tuple[Versions, Versions]]) -> list[str]:
 def _lines(then: Versions, now: Versions) -> Iterator[str]:
     for name in changed(then, now):
         first, last = sorted((then.get(name, 1), now[name]))
-        yield from (f"{name}, {describe(name, version)}" for version in range(first + 1, last + 1))
+        if name == TEMPLATES:
+            yield f"{name}: The files in conditions/prompts were edited on this machine."
+        else:
+            yield from (f"{name}, {describe(name, version)}" for version in range(first + 1, last + 1))
 
 
 def describe(name: str, version: int) -> str:

@@ -45,7 +45,7 @@ def print_table(
 
 
 @contextlib.contextmanager
-def progress(title: str, total: int, *, log: bool = True) -> Iterator[Callable[[str], None]]:
+def progress(title: str, total: int, *, each: bool = True) -> Iterator[Callable[[str], None]]:
     """A function to call with a line about each finished item. On a terminal it also moves a bar."""
     from rich import progress as bars
 
@@ -70,7 +70,7 @@ def progress(title: str, total: int, *, log: bool = True) -> Iterator[Callable[[
             nonlocal done
             done += 1
             bar.advance(task)
-            if log:
+            if each:
                 say(f"[{done:>{len(str(total))}}/{total}] {line}")
 
         yield advance

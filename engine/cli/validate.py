@@ -37,7 +37,7 @@ def _write_manifests(composed: Sequence[Composed]) -> None:
 async def _validate(suites: list[Suite], sandboxes: Sandboxes) -> int:
     failed = 0
     for suite in suites:
-        with progress("Proving tasks", len(suite.tasks), log=False) as advance:
+        with progress("Proving tasks", len(suite.tasks), each=False) as advance:
             proofs = await prove_tasks(suite, sandboxes, advance, anew=True)
         for task, proof in zip(suite.tasks, proofs, strict=True):
             for line in list(_failures(suite, task, proof)) or [_proven(task, proof)]:

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import dataclasses
+import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
+import engine
 from engine import behaviour
 from engine.api import Adapter
 from engine.hashing import digest, without_later_defaults
 from engine.planning.cells import Cell
 from engine.planning.sources import code_hash, modules_behind, source_hash
+from extractors.text import decode
 
 SCORING_PARTS = ("scoring rules", "toolchain")
 """When only these change, stored candidates are scored again and no condition runs."""
@@ -51,7 +55,14 @@ def behaviour_of(cell: Cell) -> dict[str, int]:
         behaviour.GRAPH: bool(cell.needs.equipment.tools) or "graph" in used or _equips_unsaid(cell),
         behaviour.TESTS: cell.needs.agent or "test" in used,
     }
-    return behaviour.versions_for(features | {feature for feature, applies in does.items() if applies})
+    return behaviour.versions_for(features | {name for name, applies in does.items() if applies}, templates_number())
+
+
+def templates_number() -> int:
+    """From the hash of Graphlift's prompt templates as they are on this machine, without their comments."""
+    files = sorted(Path(engine.__file__).parents[1].glob("conditions/prompts/*.j2"))
+    texts = {file.name: re.sub(r"\{#.*?#\}\n?", "", decode(file.read_bytes(), "replace"), flags=re.S) for file in files}
+    return 2 + int(digest(texts)[:7], 16)
 
 
 def scoring_hash(adapter: Adapter) -> str:

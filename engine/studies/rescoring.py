@@ -23,21 +23,21 @@ from engine.reading import parse_yaml
 from engine.store.records import TrialRecord
 from engine.store.study import Study
 from engine.store.writer import writing
-from engine.studies.running import Outcome, Progress, Run, no_progress
+from engine.studies.running import Outcome, Progress, Run, logged_progress
 from engine.tasks.loading import load_tasks
 
 _DAMAGED = "the stored attempt was edited or removed; see `verify`"
 
 
 async def rescore_study(
-    settings: Settings, target: Composed, task_settings: Mapping[str, Any], progress: Progress = no_progress
+    settings: Settings, target: Composed, task_settings: Mapping[str, Any], progress: Progress = logged_progress
 ) -> tuple[Outcome, bool]:
     """Also says whether every planned trial had a candidate."""
     sandboxes = Sandboxes(settings.sandbox)
     with writing(settings.store_path, settings.study) as writer:
         study = writer.study
         tasks = {(cell.record.task_set, task) for cell in study.cells.values() for task in cell.tasks}
-        with progress("Proving tasks", len(tasks), log=False) as advance:
+        with progress("Proving tasks", len(tasks), each=False) as advance:
             plan, pending = await Rescoring(study, settings, target, task_settings).plan(sandboxes, advance)
         protocols = ", ".join(dict.fromkeys(cell.record.protocol for cell in plan.cells))
         log.info(f"Study {study.name!r}: {len(pending)} stored candidate(s) to score under protocol {protocols}")

@@ -31,13 +31,13 @@ from engine.studies.upgrading import renew, what_happened
 
 
 class Progress(Protocol):
-    def __call__(self, title: str, total: int, *, log: bool = True) -> AbstractContextManager[Callable[[str], None]]:
+    def __call__(self, title: str, total: int, *, each: bool = True) -> AbstractContextManager[Callable[[str], None]]:
         """Gives a function to call with a line about each finished item."""
 
 
 @contextlib.contextmanager
-def no_progress(title: str, total: int, *, log: bool = True) -> Iterator[Callable[[str], None]]:
-    yield lambda line: None
+def logged_progress(title: str, total: int, *, each: bool = True) -> Iterator[Callable[[str], None]]:
+    yield log.info if each else lambda line: None
 
 
 @dataclass
@@ -77,7 +77,7 @@ class Run:
     ) -> dict[str, TrialRecord]:
         """Run these or, with `attempts`, score those again."""
         records = {}
-        with self.progress("Scoring again" if attempts else "Trials", len(trials), log=not attempts) as advance:
+        with self.progress("Scoring again" if attempts else "Trials", len(trials), each=not attempts) as advance:
 
             def on_trial(record: TrialRecord) -> None:
                 result = "error" if record.score is None else f"{record.score:.0f} ({record.outcome})"
@@ -93,7 +93,7 @@ class Run:
         return records
 
 
-async def run_study(composed: Sequence[Composed], progress: Progress = no_progress) -> Outcome:
+async def run_study(composed: Sequence[Composed], progress: Progress = logged_progress) -> Outcome:
     cells, settings = cells_of(composed), settings_of(composed)
     check_models(cells, settings)
     sandboxes = Sandboxes(settings.sandbox)
@@ -104,7 +104,7 @@ async def run_study(composed: Sequence[Composed], progress: Progress = no_progre
         for warning in warnings_of(cells):
             log.warning(warning)
         total = sum(len(suite.tasks) for suite in {cell.suite for cell in cells})
-        with progress("Proving tasks", total, log=False) as advance:
+        with progress("Proving tasks", total, each=False) as advance:
             plan = await make_plan(cells, settings, pins, sandboxes, advance)
         with writing(settings.store_path, settings.study) as writer:
             return await _carry_out(plan, sandboxes, writer, progress)

@@ -12,6 +12,7 @@ from engine.api import Candidate
 from engine.execution import bench
 from evaluators.python.adapter import PythonAdapter
 from tests.support.answers import SPLIT_WRONG, fenced, right_answer
+from tests.support.server import Raw
 
 pytestmark = pytest.mark.usefixtures("without_mlflow")
 
@@ -191,7 +192,9 @@ def test_arms_from_both_sides_of_an_upgrade_are_not_paired(cli, sweep, new_promp
 
 def test_study_goes_on_if_the_change_left_its_prompts_the_same(cli, server, sweep, upgrade):
     cli("register", *sweep)
-    cli("-m", *sweep, "task.only=tab-total")
+    answer, server.answer = server.answer, lambda r: Raw({}, 400) if "Add split_bill" in r.prompt else answer(r)
+    cli("-m", *sweep, status=1)
+    server.answer = answer
     version = upgrade("shared prompts")
 
     assert "2 to run" in cli("-m", *sweep).err
