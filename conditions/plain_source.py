@@ -37,6 +37,10 @@ class _FromSource(ABC):
         context = Context(tuple(self.ranked(brief, graph)), self.context_tokens, as_files, scope)
         return await write(brief, bench, context, Evidence())
 
+    def chunks(self, brief: Brief, graph: Graph, file: str) -> list[Chunk]:
+        """The imports that the scope lists are not paid for twice."""
+        return chunks_of(brief, graph, file, scope_of(brief, graph, self.context_tokens) if file == brief.file else "")
+
     @abstractmethod
     def ranked(self, brief: Brief, graph: Graph) -> list[Chunk]: ...
 
@@ -48,8 +52,8 @@ class Source(_FromSource):
         files = _imported(graph, brief.file)
         for header in files if brief.language == "c" else ():  # What a header includes is included too.
             files += [file for file in _imported(graph, header) if file not in (*files, brief.file)]
-        own = chunks_of(brief, graph, brief.file)
-        imported = [chunk for file in files for chunk in chunks_of(brief, graph, file)]
+        own = self.chunks(brief, graph, brief.file)
+        imported = [chunk for file in files for chunk in self.chunks(brief, graph, file)]
         return [*own[:1], *_by_match(own[1:], brief)[0], *_by_match(imported, brief)[0]]
 
 
@@ -58,7 +62,7 @@ class Bm25(_FromSource):
     def ranked(self, brief: Brief, graph: Graph) -> list[Chunk]:
         """The chunks of the whole repository that best match the task statement."""
         files = dict.fromkeys([*(node.file for node in graph.nodes if node.type == "module"), brief.file])
-        chunks, matching = _by_match([chunk for file in files for chunk in chunks_of(brief, graph, file)], brief)
+        chunks, matching = _by_match([chunk for file in files for chunk in self.chunks(brief, graph, file)], brief)
         return chunks[: min(matching, MAX_MATCHES)]
 
 

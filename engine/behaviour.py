@@ -49,7 +49,7 @@ STEPS = {
     "source context": Step(
         "prompts",
         ("conditions.plain_source",),
-        ("Source comes with the names in scope, without a second copy of the target, and marked where it is cut.",),
+        ("Source comes with the names in scope, is marked where it is cut, and repeats no import and no target.",),
     ),
     "graph context": Step(
         "prompts",
@@ -59,7 +59,7 @@ STEPS = {
     "directives": Step(
         "prompts",
         ("conditions.steps.directing",),
-        ("A directive may name the standard library and what the file imports, and one that is cut says so.",),
+        ("Contracts are stated of cases and not of functions, and a directive may name a library's functions.",),
     ),
     "refinement": Step(
         "prompts",

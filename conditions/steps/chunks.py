@@ -11,7 +11,7 @@ from conditions.steps.prompting import Fact, is_whole_file
 from engine.api import Brief
 from extractors.graph import Graph, Node
 from extractors.lines import source_lines
-from extractors.queries import nodes_in
+from extractors.queries import module_of, nodes_in
 
 MAX_LINES = 40
 
@@ -36,8 +36,8 @@ def first_line(node: Node) -> int:
     return int(node.attributes.get("first_line", node.line))
 
 
-def chunks_of(brief: Brief, graph: Graph, file: str) -> list[Chunk]:
-    """All of a file but what the statement shows. The graph says only where to cut."""
+def chunks_of(brief: Brief, graph: Graph, file: str, scope: str = "") -> list[Chunk]:
+    """All of a file but what the statement and the scope show. The graph says only where to cut."""
     if file == brief.file and is_whole_file(brief):
         return []
     lines = lines_of(brief, file)
@@ -46,12 +46,13 @@ def chunks_of(brief: Brief, graph: Graph, file: str) -> list[Chunk]:
         for node in nodes_in(graph, file)
         if node.type in _STARTS_A_CHUNK
     }
-    targets = [span for node, span in spans.items() if is_target(node, graph, brief) and _is_stated(lines, span, brief)]
-    starts = {1, *(span.start for span in spans.values()), *(span.stop for span in targets), len(lines) + 1}
+    shown = [span for node, span in spans.items() if is_target(node, graph, brief) and _is_stated(lines, span, brief)]
+    shown += _imports_in(scope, graph, file) if file == brief.file else []
+    starts = {1, *(span.start for span in (*spans.values(), *shown)), *(span.stop for span in shown), len(lines) + 1}
     around = {line: node for node, span in spans.items() for line in span[1:]}
     chunks: list[Chunk] = []
     for start, after in itertools.pairwise(sorted(starts)):
-        for first in () if any(start in span for span in targets) else range(start, after, MAX_LINES):
+        for first in () if any(start in span for span in shown) else range(start, after, MAX_LINES):
             last = min(first + MAX_LINES, after) - 1
             if text := "\n".join(lines[first - 1 : last]).strip("\n").rstrip():
                 inside = name_in_file(around[first], graph) if first in around else ""
@@ -59,6 +60,13 @@ def chunks_of(brief: Brief, graph: Graph, file: str) -> list[Chunk]:
                     Chunk(f"{file}:{first}-{last}", text + "\n", file, first, last, inside, last == len(lines))
                 )
     return chunks
+
+
+def _imports_in(scope: str, graph: Graph, file: str) -> list[range]:
+    """The lines of the file's opening imports, unless the scope is too short to have them all."""
+    own = module.attributes if (module := module_of(graph, file)) else {}
+    is_listed = "imports_to" in own and set(own["import_lines"]) <= set(scope.split("\n"))
+    return [range(own["imports_from"], own["imports_to"] + 1)] if is_listed else []
 
 
 def _is_stated(lines: Sequence[str], span: range, brief: Brief) -> bool:

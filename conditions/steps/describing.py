@@ -14,13 +14,14 @@ from conditions.steps.prompting import has_placeholder
 from engine.api import Brief
 from extractors.graph import Graph, Node
 from extractors.python.layout import is_test_file
-from extractors.queries import module_of
+from extractors.queries import lineage, module_of
 
 Style = Literal["json", "sentences"]
 MAX_LISTED = 8
 MAX_OF_A_CLASS = 24
 
 _OWN = ("async", "static", "signature", "annotation", "value", "definition")
+_BUILDING = ("__new__", "__init__")
 _SAID = ("text", "doc", "comment")
 _LINKS = ("imports", "runtime_import", "calls", "raises", "depends_on", "manages_state", "tests")
 _PHRASES = {
@@ -87,26 +88,56 @@ def _parts(owner: Node, graph: Graph) -> dict[str, Any]:
     parts: dict[str, Any] = {"fields": [], "has_enum_value": []}
     for member in listed:
         parts["has_enum_value" if member.type == "enum_value" else "fields"].append(_member(member.attributes, owner))
-    # What methods assign on `self` has no node.
-    comments = dict(one.split(": ", 1) for one in owner.attributes.get("field_comments", ()))
-    names = {member.attributes["name"] for member in every}
-    others = ((one, one.partition(":")[0]) for one in owner.attributes.get("fields", ()))
-    assigned = [_with_comment(one, comments.get(name, "")) for one, name in others if name not in names]
+    assigned = _assigned(owner, but={member.attributes["name"] for member in every})
     parts["fields"] += assigned[:MAX_OF_A_CLASS]
     if more := len(every) - len(listed) + len(assigned[MAX_OF_A_CLASS:]):
         parts["has_enum_value" if parts["has_enum_value"] else "fields"].append(f"and {more} more")
 
-    defined = sorted((graph[edge.target] for edge in graph.outgoing(owner.id, "defines")), key=lambda one: one.line)
-    methods = {one.attributes["name"]: one.attributes["signature"] for one in defined if one.type == "method"}
-    parts["constructor"] = [f"{name}{methods.pop(name)}" for name in ("__new__", "__init__") if name in methods]
+    own, parts["constructor"] = _methods(owner, graph), _constructor(owner, graph)
+    methods = [name + " (a property)" * _is_property(one) for name, one in own.items() if name not in _BUILDING]
     return parts | {"methods": _at_most(sorted(methods, key=lambda name: name[0] == "_"), MAX_OF_A_CLASS)}
+
+
+def _assigned(owner: Node, but: set[str]) -> list[str]:
+    """The fields that methods assign on `self`, which have no node."""
+    values, comments = (
+        dict(one.split(": ", 1) for one in owner.attributes.get(key, ())) for key in ("field_values", "field_comments")
+    )
+    fields = ((one, one.partition(":")[0]) for one in owner.attributes.get("fields", ()))
+    return [
+        _with_comment(_with_value(one, values.get(name, "")), comments.get(name, ""))
+        for one, name in fields
+        if name not in but
+    ]
+
+
+def _constructor(owner: Node, graph: Graph) -> list[str]:
+    """Its own or an inherited one. Beyond a decorator or a second base, which it would be is in doubt."""
+    for one in lineage(graph, owner.id):
+        methods = _methods(one, graph)
+        found = [f"{name}{methods[name]['signature']}" for name in _BUILDING if name in methods]
+        if found or one.attributes.get("decorators") or len(one.attributes.get("bases", ())) > 1:
+            return found
+    return []
+
+
+def _methods(owner: Node, graph: Graph) -> dict[str, Mapping[str, Any]]:
+    defined = sorted((graph[edge.target] for edge in graph.outgoing(owner.id, "defines")), key=lambda one: one.line)
+    return {one.attributes["name"]: one.attributes for one in defined if one.type == "method"}
+
+
+def _is_property(method: Mapping[str, Any]) -> bool:
+    return any(one.endswith("property") for one in method.get("decorators", ()))
 
 
 def _member(member: Mapping[str, Any], owner: Node) -> str:
     text = member["name"] + (f": {member['annotation']}" if "annotation" in member else "")
-    text += (" = " if "annotation" in member else "=") + member["value"] if "value" in member else ""
     said = (member[key] for key in _SAID if key in member and member[key] != owner.attributes.get(key))
-    return _with_comment(text, " ".join(said))
+    return _with_comment(_with_value(text, member.get("value", "")), " ".join(said))
+
+
+def _with_value(field: str, value: str) -> str:
+    return f"{field}{' = ' if ': ' in field else '='}{value}" if value else field
 
 
 def _with_comment(code: str, comment: str) -> str:

@@ -7,7 +7,6 @@ import re
 import sys
 from dataclasses import replace
 
-from conditions.steps.chunks import lines_of
 from conditions.steps.prompting import Context, Fact, answer_in, render, shorten
 from engine.api import Brief
 from extractors.graph import Graph
@@ -17,7 +16,7 @@ MAX_DIRECTIVES = 6
 DIRECTIVE_CHARACTERS = 600
 
 _BUILT_IN = {
-    "python": {name for kind in (builtins, str, list, dict, set) for name in dir(kind)},
+    "python": {name for kind in (builtins, *vars(builtins).values()) for name in dir(kind)},
     "c": {
         "if", "for", "while", "switch", "return", "sizeof", "assert", "abs", "qsort", "bsearch", "snprintf", "memchr",
         "memcmp", "memcpy", "memmove", "memset", "strchr", "strcmp", "strcpy", "strlen", "strncmp", "strspn", "strtol",
@@ -67,8 +66,12 @@ def names_unknown_function(directive: str, graph: Graph, brief: Brief) -> bool:
     called += re.findall(r"\b(?:call|calling|invoke)\s+(?:the\s+)?`?(?:\w+\.)*(\w*_\w+)", directive, re.I)
     known = _BUILT_IN.get(brief.language, set()) | set(re.findall(r"\w+", " ".join([brief.prompt, *brief.symbols])))
     known |= {node.attributes.get("name", "") for node in graph.nodes}
-    # What the target's file already calls or imports, such as `datetime.now`, exists without being in the graph.
-    known |= set(re.findall(r"(\w+)\(", " ".join(lines_of(brief, brief.file))))
     if module := module_of(graph, brief.file):
         known |= set(re.findall(r"\w+", " ".join(module.attributes.get("import_lines", ()))))
-    return not known.issuperset(called)
+    return not all(name in known or _is_called(name, graph, brief) for name in called)
+
+
+def _is_called(name: str, graph: Graph, brief: Brief) -> bool:
+    """What the repository calls of a library, such as `now` or `read_text`, exists without being in the graph."""
+    call = re.compile(rb"\b%b\(" % name.encode())
+    return any(call.search(brief.files.get(node.file, b"")) for node in graph.nodes if node.type == "module")

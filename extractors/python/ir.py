@@ -195,6 +195,8 @@ class Class(Op):
     """The annotated fields in order: what a generated constructor takes."""
     fields: dict[str, str] = field(default_factory=dict)
     """What it annotates and what its methods assign on `self`, each with its annotation, if any."""
+    first_values: dict[str, str] = field(default_factory=dict)
+    """What `__init__` first assigns to each field, as it is written."""
     plain: set[str] = field(default_factory=set)
     """The fields that it annotates as text, a number or the like."""
 

@@ -220,12 +220,34 @@ def test_python_node_carries_what_a_programmer_reads(shop):
     assert values == ["PLAIN=auto() (# no markup)", "FANCY=auto() (# Needs a logo.)"]
     office = shop.node("shop.mail.Office")
     assert [office[key] for key in ("bases", "constructor", "fields", "methods")] == [
-        ["metaclass=type"], ["__init__(self, town, *, late=False)"], ["stamps (# in cents)"], ["open"],
+        ["metaclass=type"], ["__init__(self, town, *, late=False)"], ["stamps=0 (# in cents)"], ["open (a property)"],
     ]  # fmt: skip
     assert shop.node("shop.mail.Office.open")["decorators"] == ["@property"]
     assert shop.node("shop.mail.RETRIES")["doc"] == "after the first try"
     send = shop.node("shop.mail.send", in_full=True)
     assert send["async"] and send["doc"] == "Post a letter. Raises OSError on a holiday."
+
+
+def test_class_shows_the_constructor_that_it_inherits():
+    source = """
+        from dataclasses import dataclass
+        class Top:
+            def __init__(self): ...
+        class Base(Top):
+            def __init__(self, token, value):
+                self.token, self.pair = token, value
+                self.value = value
+                self.span: slice = slice(value)
+        class Null(Base): ...
+        @dataclass
+        class Made(Base):
+            size: int
+        def f(): ...
+        """
+    project = Project.of({"m.py": source}, "f")
+    assert project.node("m.Null")["constructor"] == ["__init__(self, token, value)"]
+    assert project.node("m.Base")["fields"] == ["token", "pair", "value", "span: slice = slice(value)"]
+    assert "constructor" not in project.node("m.Made")
 
 
 def test_c_node_carries_what_a_programmer_reads(pump):
@@ -358,6 +380,7 @@ def test_notes_that_are_cut_say_so(shop):
 
 def test_directive_may_name_the_standard_library_and_what_the_file_imports(shop):
     rules = {"When late, call math.ceil(x).": False, "When sure, call post(x).": False, "When so, mail.fly(x).": True}
+    rules |= {"When cut, use self.span.indices(n).": False, "When new, use auto().": False, "When so, uto().": True}
     assert {rule: names_unknown_function(rule, shop.graph, shop.brief) for rule in rules} == rules
 
 
@@ -366,12 +389,23 @@ def test_target_is_not_paid_for_twice(arm, shop, pump):
     assert shop.run(arm)["write"].count("return post(order)") == pump.run(arm)["write"].count('note("fill")') == 1
 
 
+@pytest.mark.parametrize("arm", [Source(), Bm25()], ids=name_of)
+def test_imports_are_paid_for_once_and_never_lost(arm):
+    names = "".join(f"    weight_{n},\n" for n in range(20))
+    project = Project.of({"m.py": f"'Weights.'\nfrom a import (\n{names})\nW = 1\ndef f(): ...\n"}, "f", "A weight W.")
+    for budget in (3000, 240):
+        prompt = project.run(dataclasses.replace(arm, context_tokens=budget))["write"]
+        assert (prompt.count("weight_19"), "weight_19" in scope_in(prompt)) == (1, budget == 3000)
+    sharing = Project.of({"m.py": "import re; WEIGHT = 1\ndef f(): ...\n"}, "f", "A weight.")
+    assert "WEIGHT = 1" in sharing.run(arm)["write"]
+
+
 def test_source_marks_what_is_left_out_and_whose_method_it_shows():
     padding = "".join(f"    field_{n} = {n}\n" for n in range(39))
-    source = f"import re\n\ndef f(): ...\n\nclass Cart:\n{padding}    def weigh(self): ...\n\nclass Till:\n{padding}"
+    source = f"N = 1\n\ndef f(): ...\n\nclass Cart:\n{padding}    def weigh(self): ...\n\nclass Till:\n{padding}"
     project = Project.of({"m.py": source}, "f", "Weigh it.")
     project.run(Source(context_tokens=150))
-    assert project.evidence.context == "--- m.py\nimport re\n\n[... in Cart]\n    def weigh(self): ...\n\n[...]"
+    assert project.evidence.context == "--- m.py\nN = 1\n\n[... in Cart]\n    def weigh(self): ...\n\n[...]"
 
 
 def test_source_is_shown_in_the_encoding_that_it_declares():

@@ -27,7 +27,8 @@ INERT_DECORATORS = frozenset({"abstractmethod", "classmethod", "final", "overrid
 def lower_module(tree: ast.Module, path: str, module: str, submodules: frozenset[str], lines: int) -> ir.Unit:
     unit = ir.Unit(path, module, is_test_file(path), bodies=[ir.Body(module)])
     attributes = {"name": module.rpartition(".")[2], "end_line": max(lines, 1), **outline.doc_of(tree)}
-    unit.nodes[module] = Node(module, "module", path, 1, attributes | {"import_lines": unit.import_lines})
+    attributes |= {"import_lines": unit.import_lines, **outline.import_block(tree)}
+    unit.nodes[module] = Node(module, "module", path, 1, attributes)
     file = File(unit, submodules)
     scope = Scope(file, "module", module, unit.bodies[0], names=unit.names)
     Definitions(scope).block(tree.body)
@@ -62,8 +63,10 @@ class Definitions(Statements):
 
         def add_fields() -> None:
             fields = [f"{name}: {kind}" if kind else name for name, kind in cls.fields.items()]
+            values = [f"{name}: {value}" for name, value in cls.first_values.items() if value != name]
             if unit.nodes[cls.id] is described:
-                unit.nodes[cls.id] = replace(described, attributes=attributes | {"fields": fields})
+                found = {"fields": fields, "field_values": values} if values else {"fields": fields}
+                unit.nodes[cls.id] = replace(described, attributes=attributes | found)
 
         scope.file.finishing.append(add_fields)
         for decorator in filter(None, decorators):

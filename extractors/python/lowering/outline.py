@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import Any, TypeAlias
 
 AnyFunction: TypeAlias = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
@@ -97,6 +98,17 @@ def import_line(node: ast.Import | ast.ImportFrom) -> str:
     names = ", ".join(f"{alias.name} as {alias.asname}" if alias.asname else alias.name for alias in node.names)
     origin = f"from {'.' * node.level}{node.module or ''} " if isinstance(node, ast.ImportFrom) else ""
     return f"{origin}import {names}"
+
+
+def import_block(module: ast.Module) -> dict[str, int]:
+    """The first and last line of the imports that open a file, if they share no line with other code."""
+    body = module.body[1:] if ast.get_docstring(module) is not None else module.body
+    block = list(takewhile(lambda node: isinstance(node, ast.Import | ast.ImportFrom), body))
+    if not block:
+        return {}
+    first, last = block[0].lineno, block[-1].end_lineno or block[-1].lineno
+    is_shared = block[0].col_offset or any(node.lineno == last for node in body[len(block) :])
+    return {} if is_shared else {"imports_from": first, "imports_to": last}
 
 
 def describe(node: ast.ClassDef | AnyFunction, name: str) -> dict[str, Any]:

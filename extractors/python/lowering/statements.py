@@ -133,6 +133,10 @@ class Statements(Expressions):
             fields[name] = fields.get(name) or annotation
             if statement:
                 home.file.unit.field_assignments.setdefault(home.id, {}).setdefault(name, _place(statement))
+            if statement and statement.value and self.scope.id.endswith(".__init__"):
+                targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
+                if all(isinstance(target, ast.Attribute) for target in targets):
+                    home.owner.first_values.setdefault(name, source_text(statement.value, 80))
             if statement and is_dict(statement.value):
                 home.dicts.add(f"self.{name}")
 
