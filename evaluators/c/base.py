@@ -53,7 +53,7 @@ class BaseAdapter(Examiner, ABC):
 
     @property
     def capabilities(self) -> Capabilities:
-        return Capabilities(seeded=True, misfit=self.misfit)
+        return Capabilities(seeded=True, timed=self.timed, misfit=self.misfit)
 
     def toolchain(self, task: Task) -> Toolchain:
         return Toolchain(compilers=COMPILERS)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import asyncio
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from statistics import geometric_mean, median
 from weakref import WeakKeyDictionary
 
 from pydantic import PositiveFloat, PositiveInt
 
-from engine.api import Capabilities, Files, InfrastructureError, Proof, Runtime, Task, Verdict
+from engine.api import Files, InfrastructureError, Proof, Runtime, Task, Verdict
 from evaluators.c.base import BaseAdapter
 from evaluators.c.examining import Findings
 from evaluators.c.runs import Order, Printed, run_project
@@ -29,9 +29,7 @@ class NativeAdapter(BaseAdapter):
     """How often each workload is timed on each side."""
     workload_seconds: PositiveFloat = 2.0
 
-    @property
-    def capabilities(self) -> Capabilities:
-        return replace(super().capabilities, timed=True)
+    timed = True
 
     def misfit(self, task: Task, *, leak: bool) -> str:
         if task.type != "optimization":
