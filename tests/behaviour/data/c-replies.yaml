@@ -1,0 +1,618 @@
+# Each reply is applied to `start` or, as a revision, to what `draft` made of it.
+- name: function
+  type: refactoring
+  symbols:
+  - tally
+  start: &id001 |
+    #include "tally.h"
+
+    int is_letter(int c)
+    {
+        return c >= 'a' && c <= 'z';
+    }
+
+    /* Works on a copy. */
+    int tally(const char *text, int size)
+    {
+        char *copy = grab(size + 1);
+        int count = 0;
+
+        if (!copy)
+            return -1;
+        for (int i = 0; i < size; i++) {
+            copy[i] = text[i];
+            if (copy[i] == '!') {
+                drop(copy);
+                return -1;
+            }
+            count += is_letter(copy[i]);
+        }
+        drop(copy);
+        return count;
+    }
+  replies:
+    fenced: |
+      ```c
+      int tally(const char *text, int size)
+      {
+          return text[0] + size;
+      }
+      ```
+    no language: |
+      ```
+      int tally(const char *text, int size)
+      {
+          return text[0] + size;
+      }
+      ```
+    CRLF: "```c\r\nint tally(const char *text, int size)\r\n{\r\n    return text[0] + size;\r\n}\r\n```\r\n"
+    prose on both sides: |-
+      Sure, here's the function:
+
+      int tally(const char *text, int size)
+      {
+          return text[0] + size;
+      }
+
+      It doesn't need a copy (see above).
+    think tags: |
+      <think>
+      ```c
+      static int twice(int n)
+      {
+          return 2 * n;
+      }
+      int tally(const char *text, int size)
+      {
+          return text[0] + twice(size);
+      }
+      ```
+      </think>
+      ```c
+      int tally(const char *text, int size)
+      {
+          return text[0] + size;
+      }
+      ```
+    fence never closed: |
+      ```c
+      int tally(const char *text, int size)
+      {
+          return text[0] + size;
+      }
+    whole file: |
+      ```c
+      #include "tally.h"
+
+      int is_letter(int c)
+      {
+          return c >= 'a' && c <= 'z';
+      }
+
+      /* Works on a copy. */
+      int tally(const char *text, int size)
+      {
+          return text[0] + size;
+      }
+      ```
+    old, then new: |
+      Before:
+      ```c
+      #include "tally.h"
+
+      int is_letter(int c)
+      {
+          return c >= 'a' && c <= 'z';
+      }
+
+      /* Works on a copy. */
+      int tally(const char *text, int size)
+      {
+          char *copy = grab(size + 1);
+          int count = 0;
+
+          if (!copy)
+              return -1;
+          for (int i = 0; i < size; i++) {
+              copy[i] = text[i];
+              if (copy[i] == '!') {
+                  drop(copy);
+                  return -1;
+              }
+              count += is_letter(copy[i]);
+          }
+          drop(copy);
+          return count;
+      }
+      ```
+      After:
+      ```c
+      int tally(const char *text, int size)
+      {
+          return text[0] + size;
+      }
+      ```
+    new, then old: |
+      ```c
+      int tally(const char *text, int size)
+      {
+          return text[0] + size;
+      }
+      ```
+      It used to be:
+      ```c
+      #include "tally.h"
+
+      int is_letter(int c)
+      {
+          return c >= 'a' && c <= 'z';
+      }
+
+      /* Works on a copy. */
+      int tally(const char *text, int size)
+      {
+          char *copy = grab(size + 1);
+          int count = 0;
+
+          if (!copy)
+              return -1;
+          for (int i = 0; i < size; i++) {
+              copy[i] = text[i];
+              if (copy[i] == '!') {
+                  drop(copy);
+                  return -1;
+              }
+              count += is_letter(copy[i]);
+          }
+          drop(copy);
+          return count;
+      }
+      ```
+    two versions: |
+      ```c
+      static int twice(int n)
+      {
+          return 2 * n;
+      }
+      int tally(const char *text, int size)
+      {
+          return text[0] + twice(size);
+      }
+      ```
+      Or, simpler:
+      ```c
+      int tally(const char *text, int size)
+      {
+          return text[0] + size;
+      }
+      ```
+    with a main: |
+      ```c
+      int tally(const char *text, int size)
+      {
+          return text[0] + size;
+      }
+      int main(void)
+      {
+          return tally("a", 1);
+      }
+      ```
+    with an example and shell: |
+      ```c
+      int tally(const char *text, int size)
+      {
+          return text[0] + size;
+      }
+      ```
+      Use it so:
+      ```c
+      printf("%d", tally("a", 1));
+      ```
+      ```sh
+      make test
+      ```
+    redefines the platform: |
+      ```c
+      #include "tally.h"
+      void drop(char *block);
+      char *grab(int size) { return 0; }
+      int tally(const char *text, int size)
+      {
+          return text[0] + size;
+      }
+      ```
+    elided neighbour: |
+      ```c
+      int is_letter(int c)
+      {
+          /* ... unchanged ... */
+      }
+      int tally(const char *text, int size)
+      {
+          return text[0] + size;
+      }
+      ```
+    cut in a repeat: |-
+      ```c
+      int tally(const char *text, int size)
+      {
+          return text[0] + size;
+      }
+      ```
+      Once more:
+      ```c
+      int tally(const char *text, int size)
+      {
+          return
+    bare body: |
+      ```c
+          return text[0] + size;
+      ```
+    quotes a label: |
+      ```c
+      int tally(const char *text, int size)
+      {
+          return text[0] + size;
+      }
+      ```
+      The key:
+      ```c
+      done:
+          size = 0;
+          st->count = size;
+          CHECK(size);
+      ```
+    quotes a local: |
+      ```c
+      int tally(const char *text, int size)
+      {
+          return text[0] + size;
+      }
+      ```
+      I dropped:
+      ```c
+      const char *first = &text[0];
+      ```
+    outline afterwards: |
+      ```c
+      int tally(const char *text, int size)
+      {
+          return text[0] + size;
+      }
+      ```
+      In outline:
+      ```c
+      int tally(const char *text, int size)
+      {
+          size++;
+          ...
+      }
+      ```
+    dots between: |
+      ```c
+      #include "tally.h"
+
+      ...
+
+      int tally(const char *text, int size)
+      {
+          return text[0] + size;
+      }
+      ```
+    existing code marks: |
+      ```c
+      ... existing code ...
+      #include "tally.h"
+      int tally(const char *text, int size)
+      {
+          return text[0] + size;
+      }
+      ...
+      ```
+    helper first: |
+      ```c
+      static int twice(int n)
+      {
+          return 2 * n;
+      }
+      int tally(const char *text, int size)
+      {
+          return text[0] + twice(size);
+      }
+      ```
+    helper last: |
+      ```c
+      int tally(const char *text, int size)
+      {
+          return text[0] + twice(size);
+      }
+      static int twice(int n)
+      {
+          return 2 * n;
+      }
+      ```
+    helper in its own block: |
+      ```c
+      static int twice(int n)
+      {
+          return 2 * n;
+      }
+      ```
+      ```c
+      int tally(const char *text, int size)
+      {
+          return text[0] + twice(size);
+      }
+      ```
+    variable in its own block: |
+      ```c
+      int factor = 1;
+      ```
+      ```c
+      static int twice(int n)
+      {
+          return 2 * n * factor;
+      }
+      int tally(const char *text, int size)
+      {
+          return text[0] + twice(size);
+      }
+      ```
+    elided struct: |
+      ```c
+      struct box { int n; };
+      static const struct box BOXES[2];
+      static int twice(int n)
+      {
+          return 2 * n * BOXES[0].n;
+      }
+      static const struct box BOXES[2] = {{1}, {2}};
+      int tally(const char *text, int size)
+      {
+          return text[0] + twice(size);
+      }
+      ```
+      ```c
+      struct box {
+          /* ... */
+      };
+      ```
+    elided table: |
+      ```c
+      struct box { int n; };
+      static const struct box BOXES[2];
+      static int twice(int n)
+      {
+          return 2 * n * BOXES[0].n;
+      }
+      static const struct box BOXES[2] = {{1}, {2}};
+      int tally(const char *text, int size)
+      {
+          return text[0] + twice(size);
+      }
+      ```
+      ```c
+      static const struct box BOXES[2] = { {1}, ... };
+      ```
+    corrected helper: |
+      ```c
+      static int twice(int n)
+      {
+          return 3 * n;
+      }
+      int tally(const char *text, int size)
+      {
+          return text[0] + twice(size);
+      }
+      ```
+      A correction:
+      ```c
+      static int twice(int n)
+      {
+          return 2 * n;
+      }
+      ```
+    prototype: |
+      ```c
+      static int twice(int n);
+      int tally(const char *text, int size)
+      {
+          return text[0] + twice(size);
+      }
+      static int twice(int n)
+      {
+          return 2 * n;
+      }
+      ```
+    include: |
+      ```c
+      #include <stdlib.h>
+      static int twice(int n)
+      {
+          return 2 * n + abs(0);
+      }
+      int tally(const char *text, int size)
+      {
+          return text[0] + twice(size);
+      }
+      ```
+    conditional helper: |
+      ```c
+      #ifdef __GNUC__
+      static int twice(int n)
+      {
+          return 2 * n;
+      }
+      #else
+      static int twice(int n)
+      {
+          return n + n;
+      }
+      #endif
+      int tally(const char *text, int size)
+      {
+          return text[0] + twice(size);
+      }
+      ```
+    X macros: |
+      ```c
+      #define ALL(X) X(A) X(B)
+      #define X(n) n,
+      enum { ALL(X) };
+      #undef X
+      #define X(n) +n
+      static int twice(int n)
+      {
+          return 2 * n ALL(X);
+      }
+      #undef X
+      int tally(const char *text, int size)
+      {
+          return text[0] + twice(size);
+      }
+      ```
+    table of pointers: |
+      ```c
+      typedef int (*step)(int);
+      static int twice(int n)
+      {
+          return 2 * n;
+      }
+      static const struct { step run; } STEPS[] = {[0] = {twice}};
+      int tally(const char *text, int size)
+      {
+          return text[0] + STEPS[0].run(size);
+      }
+      ```
+    diff: |
+      ```diff
+      @@ -1 +1 @@
+      -    int count = 0;
+      +    int count = 1;
+      ```
+    search and replace: |
+      ```c
+      <<<<<<< SEARCH
+          int count = 0;
+      =======
+          int count = 1;
+      >>>>>>> REPLACE
+      ```
+    patch envelope: |
+      *** Begin Patch
+      *** Update File: src/tally.c
+      @@
+      -    int count = 0;
+      +    int count = 1;
+      *** End Patch
+    dots within: |
+      ```c
+      int tally(const char *text, int size)
+      {
+          ...
+          return text[0] + size;
+      }
+      ```
+    refusal: I can't do that.
+    only a helper: |
+      ```c
+      static int twice(int n)
+      {
+          return 2 * n;
+      }
+      ```
+    only a prototype: |
+      ```c
+      int tally(const char *, int);
+      ```
+    cut short: |-
+      ```c
+      int tally(const char *text, int size)
+      {
+          return text[0] + size;
+    helper not closed: |
+      ```c
+      static int twice(int n)
+      {
+          return 2 * n;
+      int tally(const char *text, int size)
+      {
+          return text[0] + twice(size);
+      }
+      ```
+    end token: |-
+      int tally(const char *text, int size)
+      {
+          return text[0] + size;
+      }</s>
+- name: revision
+  type: refactoring
+  symbols:
+  - tally
+  start: *id001
+  draft: |
+    ```c
+    static int twice(int n)
+    {
+        return 2 * n;
+    }
+    int tally(const char *text, int size)
+    {
+        return text[0] + twice(size);
+    }
+    ```
+  replies:
+    uses the draft's helper: |
+      ```c
+      int tally(const char *text, int size)
+      {
+          return text[1] + twice(size);
+      }
+      ```
+    needs no helper: |
+      ```c
+      int tally(const char *text, int size)
+      {
+          return text[0] + size;
+      }
+      ```
+    mends only the helper: |
+      ```c
+      static int twice(int n)
+      {
+          return n + n;
+      }
+      ```
+- name: faster
+  type: optimization
+  symbols:
+  - tally
+  start: |
+    static int twice(int n)
+    {
+        return 2 * n;
+    }
+
+    int tally(const char *text, int size)
+    {
+        return text[0] + twice(size);
+    }
+  replies:
+    drops a helper: |
+      ```c
+      int tally(const char *text, int size)
+      {
+          return text[0] + size;
+      }
+      ```
+    replaces a helper: |
+      ```c
+      static int twice(int n)
+      {
+          return n << 1;
+      }
+      int tally(const char *text, int size)
+      {
+          return text[0] + twice(size);
+      }
+      ```

@@ -1,0 +1,2 @@
+- {id: one-exit, in: tally, at_most: {exits: 1}}
+- {id: no-leak, in: tally, released: {acquire: grab, release: {call: drop}}}

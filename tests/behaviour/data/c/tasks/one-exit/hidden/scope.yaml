@@ -1,0 +1,1 @@
+changed_lines: 16

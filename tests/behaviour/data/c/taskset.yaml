@@ -1,0 +1,3 @@
+name: tally
+language: c
+source_roots: [include]

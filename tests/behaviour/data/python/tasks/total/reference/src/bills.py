@@ -1,0 +1,42 @@
+"""Restaurant bills, in whole cents (never in €)."""
+
+import functools
+from dataclasses import dataclass
+
+import user_service as accounts
+from notifications import Kind, enqueue as notify
+
+SERVICE_PERCENT = 10  # of the total, rounded down
+
+
+@dataclass(frozen=True)
+class Receipt:
+    user_id: int
+    cents: int  # service included
+
+
+def require_positive(value: int, what: str) -> None:
+    if value <= 0:
+        raise ValueError(f"{what} must be positive")
+
+
+@functools.cache
+def service_charge(cents: int) -> int:
+    return cents * SERVICE_PERCENT // 100
+
+
+class Tab:
+    def __init__(self) -> None:
+        self.items: list[tuple[int, bool]] = []
+
+    def add(self, cents: int, voided: bool = False) -> None:
+        require_positive(cents, "price")
+        self.items.append((cents, voided))
+
+    def total(self) -> int:
+        return sum(cents for cents, voided in self.items if not voided)
+
+
+def refund(user_id: int, cents: int) -> Receipt | None:
+    """Tell the guest of a refund. Returns None if there is no such account."""
+    raise NotImplementedError
