@@ -58,12 +58,11 @@ class Addresses:
 
     def _of_edit(self, edit: Edit, part: Part, last_edited: str) -> str:
         """One that names no file is for the first that it fits: the one last spoken of, the target, or another."""
-        named = self.resolve(edit.path) if edit.path else ""
-        if named in self.paths or (named and not _STAND_INS.fullmatch(named)):
-            return named
-        spoken_of = self.resolve(part.label.path) if part.label.path else last_edited
-        if part.label.kind != "mention":
-            return spoken_of
+        named = self.resolve(edit.path) if edit.path and not _STAND_INS.fullmatch(self.resolve(edit.path)) else ""
+        spoken_of = named or (self.resolve(part.label.path) if part.label.path else last_edited)
+        if named or part.label.kind != "mention":
+            is_made_up = spoken_of not in self.paths and edit.action == "update" and not edit.moved_to
+            return self.brief.file if is_made_up and self._has_lines(self.brief.file, edit) else spoken_of
         for path in dict.fromkeys([spoken_of, self.brief.file, *self.others]):
             with suppress(Misfit):
                 if path in self.paths and patched(self.text_of(path), edit):
@@ -74,7 +73,8 @@ class Addresses:
 
     def _has_lines(self, path: str, edit: Edit) -> bool:
         present = {line.strip() for line in self.text_of(path).split("\n")}
-        return all(line.strip() in present for hunk in edit.hunks for line in hunk.old)
+        quoted = {line.strip() for hunk in edit.hunks for line in hunk.old} - {""}
+        return bool(quoted) and quoted <= present
 
     def _of_code(self, part: Part, parts: Sequence[Part]) -> str:
         target, kind = self.brief.file, part.label.kind
@@ -87,10 +87,18 @@ class Addresses:
         if isinstance(part.content, str) and not defined:
             return target
         restated = defined & self._defined_in(path)
+        answers = [
+            one.text
+            for one in parts
+            if one is not part and (isinstance(one.content, Edit) or self.editor.defined(one.text) & self.targets)
+        ]
         if defined & self.targets and not restated & self.targets:
             # The prompt says where the code goes. A made-up name, or a comment over something quoted, does not undo it.
             is_meant = path in self.paths and (kind == "heading" or (kind == "comment" and not restated))
-            return path if is_meant else target
+            return path if is_meant and (answers or path in self.others) else target
+        if path not in self.paths and defined & _words(*answers) and not defined & _words(self.text_of(target)):
+            # A helper under a made-up name serves the target, unless that would import it.
+            return path if self.editor.is_for(path, "", part.text, "\n".join(answers)) else target
         if kind == "mention" and (defined & self.targets or not (restated or (defined and path in self.others))):
             return target
         return path
@@ -100,7 +108,7 @@ class Addresses:
         target = self.brief.file
         if not defined or defined & (self.targets | self._defined_in(target)):
             return target
-        in_use = set(re.findall(r"\w+", self.text_of(target)))
+        in_use = _words(self.text_of(target))
         users = "\n".join([self.text_of(target), *(one.text for one in parts)])
         homes = [
             path
@@ -114,3 +122,7 @@ class Addresses:
 
     def _defined_in(self, path: str) -> set[str]:
         return self.editor.defined(self.text_of(path)) if path.endswith(self.editor.suffixes) else set()
+
+
+def _words(*texts: str) -> set[str]:
+    return {word for text in texts for word in re.findall(r"\w+", text)}

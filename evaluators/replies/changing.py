@@ -30,7 +30,7 @@ class FileChange:
 
     def make(self, parts: Sequence[Part], listings: Sequence[str], *, is_mending: bool) -> Merged:
         """`listings` are what the model saw of the file. If it `is_mending`, the first never got into the file."""
-        contents = [self._as_code(part.content) for part in parts]
+        contents = [self._as_code(one) for part in parts for one in _placeless_apart(part.content)]
         edits = [one for one in contents if isinstance(one, Edit)]
         blocks = [one for one in contents if isinstance(one, Fenced)]
         passage = "\n".join(str(one) for one in contents if not isinstance(one, Edit))
@@ -190,6 +190,18 @@ class FileChange:
             if was_for_target and not self._changes_target(text, result):
                 return text  # The answer has replaced its lines, and it has found their like elsewhere.
         return result
+
+
+def _placeless_apart(content: Content) -> list[Content]:
+    """A hunk with no number and no kept line, such as one that adds an import, as an edit of its own."""
+    if not isinstance(content, Edit) or content.form != "diff" or content.problem:
+        return [content]
+    loose = [hunk for hunk in content.hunks if not (hunk.line or hunk.headings or "".join(hunk.old).strip())]
+    loose = [replace(hunk, line=None) for hunk in loose if hunk.line is None or hunk.old]
+    if not loose or len(loose) == len(content.hunks):
+        return [content]
+    placed = tuple(hunk for hunk in content.hunks if replace(hunk, line=None) not in loose)
+    return [replace(content, hunks=placed), *(replace(content, hunks=(hunk,)) for hunk in loose)]
 
 
 def _adds(hunk: Hunk) -> bool:

@@ -9,8 +9,9 @@ from typing import Literal
 
 HUNK = re.compile(r"@@(?: *-(?P<line>\d{1,9})(?:,\d+)? +\+\d+(?:,(?P<count>\d{1,9}))?[^@]*| [^@]*@@|(?= |$))")
 
-_SEARCH = re.compile(r"[ \t]*(?:<{5,9}(?: ?[A-Za-z].*)?|-{5,9} SEARCH\s*)")
-_REPLACE = re.compile(r"[ \t]*(?:>{5,9}(?: ?[A-Za-z].*)?|\+{5,9} REPLACE.*)")
+_SEARCH = re.compile(r"[ \t]*(?:<{5,9}(?: ?[A-Za-z].*)?|[-<]{3,9} ?SEARCH\s*)")
+_REPLACE = re.compile(r"[ \t]*(?:>{5,9}(?: ?[A-Za-z].*)?|[+>]{3,9} ?REPLACE\s*)")
+_DIVIDER = re.compile(r"={3,9}\s*")
 _BEGIN = re.compile(r"""[ \t]*+(?:.*apply_?patch.*)?\*\*\* Begin Patch[ *]*""")
 _END = re.compile(r"[ \t]*\*\*\* End Patch.*")
 _ACTION = re.compile(r"\*\*\* (Add File|Update File|Delete File|Move to): *(.*?)\s*")
@@ -69,6 +70,16 @@ def edits_at(lines: Sequence[str], n: int, *, fenced: bool, closed: bool) -> tup
         return _envelope(lines, n, fenced=fenced, closed=closed)
     if lines[n].startswith("diff --git ") or _names_files(lines, n) or HUNK.match(lines[n]):
         return _diff(lines, n, fenced=fenced, cut=fenced and not closed)
+    if _DIVIDER.fullmatch(lines[n]) and (end := _end_of(lines, n, _SEARCH, _REPLACE)):
+        problem = "The block has no line `<<<<<<< SEARCH`."
+        return [Edit("search_replace", "\n".join(lines[n:end]), problem=problem)], end
+    if not fenced and (indent := re.match(r"([ \t]+)(?:diff --git |--- |@@ -\d)", lines[n])):
+        end = next((at for at in range(n, len(lines)) if lines[at] and not lines[at].startswith(indent[1])), len(lines))
+        edits, end = edits_at(_dedented(lines[n:end]), 0, fenced=False, closed=False)
+        return edits, n + end
+    if not fenced and lines[n].startswith(("-  ", "-\t")):
+        end = next((at for at in range(n, len(lines)) if not lines[at].startswith(("-", "+"))), len(lines))
+        return ([bare_diff(lines[n:end])], end) if lines[end - 1].startswith("+") else ([], n)
     return [], n
 
 
@@ -80,11 +91,17 @@ def bare_diff(lines: Sequence[str]) -> Edit:
 def marked_end(lines: Sequence[str], n: int) -> int:
     """The line after the end marker of a block or envelope that starts on a line; 0 if there is none."""
     for opening, closing in ((_SEARCH, _REPLACE), (_BEGIN, _END)):
-        for end in range(n + 1, len(lines)) if opening.fullmatch(lines[n]) else ():
-            if closing.fullmatch(lines[end]):
-                return end + 1
-            if opening.fullmatch(lines[end]):
-                break
+        if opening.fullmatch(lines[n]):
+            return _end_of(lines, n, opening, closing)
+    return 0
+
+
+def _end_of(lines: Sequence[str], n: int, opening: re.Pattern[str], closing: re.Pattern[str]) -> int:
+    for end in range(n + 1, len(lines)):
+        if closing.fullmatch(lines[end]):
+            return end + 1
+        if opening.fullmatch(lines[end]):
+            break
     return 0
 
 
@@ -96,7 +113,7 @@ def _search_and_replace(lines: Sequence[str], n: int) -> tuple[list[Edit], int]:
         problem = "The block has no line `>>>>>>> REPLACE`."
         return [Edit("search_replace", "\n".join(lines[n:]), problem=problem)], len(lines)
     inside = _dedented(lines[n:end])[1:-1]
-    dividers = [at for at, line in enumerate(inside) if re.fullmatch(r"={5,9}\s*", line)]
+    dividers = [at for at, line in enumerate(inside) if _DIVIDER.fullmatch(line)]
     readings = [
         (Hunk((*(("-", line) for line in inside[:at]), *(("+", line) for line in inside[at + 1 :]))),)
         for at in reversed(dividers[:_MOST_READINGS])

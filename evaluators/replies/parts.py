@@ -81,7 +81,7 @@ def _cut(lines: Sequence[str], block: Fenced | None, label: Label, is_path: Call
             start = n = end
             label = label if block else Label()
             continue
-        if not quote and (path := _label_of(lines[n], is_path)) and not (block and lines[n][0] in " \t+-" and n):
+        if not quote and (path := _label_of(lines[n], is_path)) and not (block and _is_within_code(lines, n)):
             yield plain(n)
             is_comment = bool(block) and lines[n].startswith(("#", "/"))
             start, label = n + (bool(block) and not is_comment), Label(path, "comment" if is_comment else "heading")
@@ -91,6 +91,16 @@ def _cut(lines: Sequence[str], block: Fenced | None, label: Label, is_path: Call
         quote = open_quote(lines[n], quote) if block or quote or re.match(r"\s|\w+ = ", lines[n]) else ""
         n += 1
     yield plain(len(lines))
+
+
+def _is_within_code(lines: Sequence[str], n: int) -> bool:
+    """Whether a line that names a file is only a comment or an expression of the code around it."""
+    following = lines[n + 1] if n + 1 < len(lines) else ""
+    if not n or lines[n][0] in " \t+-":
+        return bool(n)
+    if not lines[n - 1].strip() or following.startswith("<<<"):
+        return False
+    return not lines[n].startswith(("#", "/")) or lines[n - 1].startswith(("#", "/")) or following[:1].isspace()
 
 
 def _leading_up(prose: Part, is_path: Callable[[str], bool]) -> Label:
@@ -117,9 +127,12 @@ def _is_only_labels(text: str, is_path: Callable[[str], bool]) -> bool:
 def _is_bare_diff(block: Fenced) -> bool:
     if block.language in ("diff", "patch"):
         return bool(re.search(r"^[-+]", block.text, re.M))
-    marks, quote = set(), ""
-    for line in block.text.split("\n"):
-        if not quote and re.match(r"[-+](?:\s|[A-Za-z_#@])", line):
-            marks.add(line[0])
+    marks, quote = [], ""
+    for line in block.text.strip("\n").split("\n"):
+        marks += re.findall(r"^[-+](?:\t|  |(?=[ A-Za-z_#@]))", line) if not quote else []
         quote = open_quote(line, quote)
-    return len(marks) == 2 and block.language not in ("markdown", "md", "yaml", "yml")
+    # Code has a sign at the margin only within an expression, and a list has bullets of one kind.
+    is_marked = {"+  ", "+\t"} & {*marks} or (
+        len({mark[0] for mark in marks}) == 2 and block.text.strip("\n")[0] in "+- "
+    )
+    return bool(is_marked) and block.language not in ("markdown", "md", "yaml", "yml")

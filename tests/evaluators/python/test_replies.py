@@ -99,6 +99,11 @@ SPLITS = {
     "example that takes its name": f"{fenced(SPLIT)}\nUse:\n{fenced('split_bill = split_bill(1, 1)' + chr(10))}",
     "own tests, run at once": fenced(f"{SPLIT}\ndef check():\n    assert split_bill(1, 1) == 'wrong'\ncheck()\n"),
     "example's set-up": fenced(f"{SPLIT}\ntab = Tab()\ntab.add(-1)\n"),
+    "signs at the margin": fenced(SPLIT.replace("[cents // guests + ", "[cents // guests\n- 0\n+ ")),
+    "every line marked as added": fenced(indented(SPLIT, "+")),
+    "a file's name in its body": fenced(SPLIT.replace(":\n", ":\n# bills.py\n", 1)),
+    "under a made-up name": fenced(f"# solution.py\n{SPLIT}"),
+    "helper under a made-up name": fenced(f"# helpers.py\n{HELPER}") + "\n" + fenced(HELPED),
     "non-ASCII": fenced(SPLIT.replace('"guests"', '"Gäste 👥"')),
 }  # fmt: skip
 

@@ -21,7 +21,7 @@ TALLY = c_scoring.TALLY.start["tally.c"].decode()
 
 def apply(reply, source=BILLS, symbols=("Tab.total",), base=None):
     brief = ADAPTER.brief(TINY["tab-total"])
-    brief = dataclasses.replace(brief, files={FILE: source.encode()}, symbols=symbols)
+    brief = dataclasses.replace(brief, files={FILE: source.encode(), "tests/test_bills.py": b""}, symbols=symbols)
     return ADAPTER.apply(brief, reply, base or Candidate())
 
 
@@ -62,6 +62,10 @@ SAME = {
     "at the margin": fenced(block(OLD.lstrip(), NEW.lstrip())),
     "in a list": f"1. Change it:\n\n{indented(fenced(block()))}",
     "dashes and plus signs": f"------- SEARCH\n{OLD}=======\n{NEW}+++++++ REPLACE\n",
+    "four signs": fenced(f"<<<< SEARCH\n{OLD}====\n{NEW}>>>> REPLACE\n", "python"),
+    "indented, unfenced": "1. Change it:\n\n" + indented(f"--- a/{FILE}\n+++ b/{FILE}\n@@ -18 +18 @@\n{ROWS}") + "2. Done.",
+    "no header, unfenced": f"Change\n{ROWS}and it works.",
+    "a made-up file name": fenced(f"--- a/tab.py\n+++ b/tab.py\n@@ -1 +1 @@\n{ROWS}", "diff"),
     "CRLF": fenced(block()).replace("\n", "\r\n"),
     "repeated until the tokens end": fenced(block()) * 2 + f"```\n{block()[:40]}",
     "a draft, then the edit": fenced(block(new="        return 0\n")) + "No, rather:\n" + fenced(block()),
@@ -86,12 +90,16 @@ MISFITS = {
     "lines that stand apart": (block(f"class Tab:\n{OLD}"), "do not stand together"),
     "only one of two fits": (block() + block("x = 1\n", "x = 2\n"), "has no line `x = 1`"),
     "no divider": (f"<<<<<<< SEARCH\n{OLD}{NEW}>>>>>>> REPLACE\n", "======="),
+    "no first marker": (fenced(block().partition("\n")[2], "python"), "<<<<<<< SEARCH"),
     "cut in a block": (block()[:-30], "REPLACE"),
     "cut in an envelope": (patch(f"@@\n{ROWS}")[:-30], "End Patch"),
     "cut in a diff": (f"```diff\n@@ -17,2 +17,2 @@\n     def total(self) -> int:\n-{OLD}", "ends inside"),
     "no place for new lines": (fenced("@@\n+        self.items.sort()\n", "diff"), "Nothing says where"),
     "a file that may not change": (patch(f"@@\n{ROWS}", "tests/test_bills.py"), "tests/test_bills.py, which may not"),
-    "a path out of the repository": (patch(f"@@\n{ROWS}", "../bills.py"), "may not be changed"),
+    "a path out of the repository": (
+        "*** Begin Patch\n*** Add File: ../x.py\n+x = 1\n*** End Patch",
+        "may not be changed",
+    ),
 }
 
 
@@ -140,9 +148,19 @@ def test_new_function_with_no_kept_lines_tears_no_other_apart(header):
     assert text(apply(reply, symbols=("split_bill",))) == f"{BILLS}\n\n{SPLIT}"
 
 
-def test_import_beside_an_edit_is_taken():
-    reply = block(new="        return math.floor(1.5)\n") + "and add\n" + fenced("import math\n", "python")
-    assert "import math\n" in text(apply(reply))
+FLOOR = "        return math.floor(1.5)\n"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        block(new=FLOOR) + "and add\n" + fenced("import math\n", "python"),
+        fenced(f"@@\n+import math\n@@\n-{OLD}+{FLOOR}", "diff"),
+        fenced(f"@@ -1,1 +1,2 @@\n+import math\n \n@@ -9 +10 @@\n-{OLD}+{FLOOR}", "diff"),
+    ],
+)
+def test_import_with_no_place_goes_to_the_top(reply):
+    assert text(apply(reply)) == BILLS.replace(OLD, FLOOR).replace('"""\n', '"""\nimport math\n', 1)
 
 
 def test_revision_may_edit_the_last_attempt_or_the_start_state():
