@@ -5,7 +5,6 @@ from __future__ import annotations
 import atexit
 import gc
 import io
-import logging
 import os
 import pkgutil
 import signal
@@ -73,8 +72,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     sys.setswitchinterval(0.001)  # The scheduler would wait out the default each time that MLflow's thread runs.
 
     from engine.api import InfrastructureError, InputError
-    from engine.cli.terminal import Saying
-    from engine.printing import log
+    from engine.cli.terminal import printing_the_log
     from engine.reading import unknown
     from engine.store.writer import StoreFailed
 
@@ -82,15 +80,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job starts out ignoring it.
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
-    log.addHandler(handler := Saying())
-    log.setLevel(logging.INFO)
     try:
-        if name in COMMANDS:
-            status: int = pkgutil.resolve_name(f"engine.cli.{COMMANDS[name][0]}")(arguments[1:])
-        elif name and name[0] not in "-~" and "=" not in name:
-            raise InputError(unknown("command", arguments[0], COMMANDS))
-        else:
-            status = pkgutil.resolve_name("engine.cli.run:run")(arguments)
+        with printing_the_log():
+            if name in COMMANDS:
+                status: int = pkgutil.resolve_name(f"engine.cli.{COMMANDS[name][0]}")(arguments[1:])
+            elif name and name[0] not in "-~" and "=" not in name:
+                raise InputError(unknown("command", arguments[0], COMMANDS))
+            else:
+                status = pkgutil.resolve_name("engine.cli.run:run")(arguments)
         sys.stdout.flush()
         return status
     except InputError as error:
@@ -104,8 +101,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(f"error: {error}", 1)
     except KeyboardInterrupt:
         return _fail("Stopped. Finished work is kept; the same command will do the rest.", 130)
-    finally:
-        log.removeHandler(handler)
 
 
 def _fail(message: str, status: int) -> int:

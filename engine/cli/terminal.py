@@ -7,15 +7,30 @@ import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from engine.printing import plain, say
+from engine.printing import log, plain, say
 
 if TYPE_CHECKING:
     from rich.console import Console
 
 
-class Saying(logging.Handler):
+class _Saying(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         say(vars(record).get("prefix", "warning: " * (record.levelno >= logging.WARNING)) + record.getMessage())
+
+
+@contextlib.contextmanager
+def printing_the_log() -> Iterator[None]:
+    """Once: some libraries give the root logger a handler of their own."""
+    handler, level = _Saying(), log.level
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
+        log.propagate = True
 
 
 def _console(*, stderr: bool = False) -> Console:

@@ -23,7 +23,8 @@ from engine.reading import parse_yaml
 from engine.store.records import TrialRecord
 from engine.store.study import Study
 from engine.store.writer import writing
-from engine.studies.running import Outcome, Progress, Run, logged_progress
+from engine.studies.progress import Progress, logged_progress
+from engine.studies.running import Outcome, Run
 from engine.tasks.loading import load_tasks
 
 _DAMAGED = "the stored attempt was edited or removed; see `verify`"

@@ -5,10 +5,8 @@ from __future__ import annotations
 import asyncio
 import contextlib
 from collections import Counter
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
 
 from engine.api import InputError
 from engine.execution.attempts import AttemptRecord
@@ -27,17 +25,8 @@ from engine.store.mlflow.follower import Follower
 from engine.store.records import TrialRecord
 from engine.store.study import Study
 from engine.store.writer import Writer, writing
+from engine.studies.progress import Progress, logged_progress
 from engine.studies.upgrading import renew, what_happened
-
-
-class Progress(Protocol):
-    def __call__(self, title: str, total: int, *, each: bool = True) -> AbstractContextManager[Callable[[str], None]]:
-        """Gives a function to call with a line about each finished item."""
-
-
-@contextlib.contextmanager
-def logged_progress(title: str, total: int, *, each: bool = True) -> Iterator[Callable[[str], None]]:
-    yield log.info if each else lambda line: None
 
 
 @dataclass
@@ -128,7 +117,7 @@ async def _carry_out(plan: Plan, sandboxes: Sandboxes, writer: Writer, progress:
     check_no_namesake(plan, study)
     upgrade, changes = Upgrade.of(plan, study), list(plan.changes(study))
     check_admitted(plan, study, upgrade.beginning)
-    attempts = await renew(upgrade, sandboxes, writer)
+    attempts = await renew(upgrade, sandboxes, writer, progress)
     record_admission(plan, writer)
     async with Run.of(plan, sandboxes, writer, progress) as run:
         again = [one.trial for one in upgrade.outdated if one.trial.id in attempts]

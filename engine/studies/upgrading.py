@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import dataclasses
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from engine import behaviour
 from engine.analysis.wording import count
-from engine.api import InputError, Request
+from engine.api import InfrastructureError, InputError, Request
 from engine.execution.attempts import AttemptRecord
 from engine.execution.gateway import reply_key
 from engine.execution.jobs import Worker
@@ -20,17 +20,19 @@ from engine.printing import log
 from engine.store.ledger import Damaged
 from engine.store.records import TrialRecord
 from engine.store.writer import Writer
+from engine.studies.progress import Progress
 
 
-async def renew(upgrade: Upgrade, sandboxes: Sandboxes, writer: Writer) -> dict[str, AttemptRecord]:
+async def renew(upgrade: Upgrade, sandboxes: Sandboxes, writer: Writer, progress: Progress) -> dict[str, AttemptRecord]:
     """By trial, the attempts to score again. Nothing is written, so a study that must stop is left as it was."""
     if refusal := upgrade.refusal():
         raise InputError(refusal)
     worker = Worker(writer.study.name, open_gateway(upgrade.plan, sandboxes, writer), sandboxes)
     queue, stuck, attempts = iter(upgrade.outdated), list[Outdated](), dict[str, AttemptRecord]()
 
-    async def work() -> None:
+    async def work(advance: Callable[[str], None]) -> None:
         for one in queue:
+            advance(one.trial.id)
             try:
                 earlier = AttemptRecord.read(writer.study, one.record)
             except Damaged as error:
@@ -38,13 +40,16 @@ async def renew(upgrade: Upgrade, sandboxes: Sandboxes, writer: Writer) -> dict[
                 continue
             try:
                 made = await _renewed(one, earlier, worker, writer)
-            except NeedsCall:
+            except Exception as error:  # A user's condition may fail in any way on replies that it never got.
+                if isinstance(error, InfrastructureError) and not isinstance(error, NeedsCall):
+                    raise
                 made = earlier
                 stuck.append(one)
             if made is not earlier or one.changed("scoring"):
                 attempts[one.trial.id] = made
 
-    await asyncio.gather(*(work() for _ in range(2 * worker.slots)))
+    with progress("Reading stored replies", len(upgrade.outdated), each=False) as advance:
+        await asyncio.gather(*(work(advance) for _ in range(2 * worker.slots)))
     if blocking := [one for one in stuck if one.shared]:
         raise InputError(upgrade.refusal(blocking))
     return attempts

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import graphlift
+from engine.hashing import FIRST_RELEASE
 from tests.support.commands import ROOT
 
 
@@ -23,6 +24,20 @@ def test_finished_study_reruns_with_no_call(cli, release, name):
     written = release.ledger(name).read_bytes()
     assert "scored again" not in cli("-m", *release.overrides(name)).err
     assert release.ledger(name).read_bytes() == written
+
+
+def test_edit_that_the_release_misread_is_read_again(cli, release):
+    assert "1 verdict moved" in cli("-m", *release.overrides("chat")).err
+
+    assert verdicts(release.rows("chat"))["b0", "tab-total"] == 0
+    assert verdicts(cli.rows("study=chat")) == verdicts(release.rows("chat")) | {("b0", "tab-total"): 100}
+
+
+def test_study_of_an_edited_release_is_not_bought_again_unasked(cli, release, monkeypatch):
+    monkeypatch.setitem(FIRST_RELEASE["modules"]["evaluators.fences"]["files"], "/fences.py", "edited")
+
+    assert "no release, or was edited" in cli("-m", *release.overrides("half"), status=2).err
+    assert not release.server.requests
 
 
 def test_registration_stands_and_its_comparisons_stay_confirmatory(cli, release):
