@@ -22,7 +22,7 @@ def lane_of(treatment, baseline):
             for repetition, ratio in enumerate(ratios):
                 metrics = {"speed_ratio": ratio} if ratio else {}
                 record = SimpleNamespace(
-                    status="scored", task=task, repetition=repetition, solved=bool(ratio), metrics=metrics
+                    status="scored", task=task, repetition=repetition, solved=bool(ratio), metrics=metrics, behaviour={}
                 )
                 yield SimpleNamespace(record=record)
 
