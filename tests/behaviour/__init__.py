@@ -1,6 +1,7 @@
 """Golden tests: what each step in `engine/behaviour.py` does with a fixed set of cases.
 
     python -m tests.behaviour                      record the cases that changed; review and commit the diff
+    python -m tests.behaviour GROUP...             only these files of `goldens/`, such as python-replies
     python -m tests.behaviour --release            at a release: today's versions and results become the released ones
     python -m tests.behaviour --release CHECKOUT   take them from a checkout of the latest release
 

@@ -13,7 +13,9 @@ def main():
     manual = {"description": tests.behaviour.__doc__, "formatter_class": argparse.RawDescriptionHelpFormatter}
     parser = argparse.ArgumentParser(prog="python -m tests.behaviour", **manual)
     parser.add_argument("--release", nargs="?", const=Path.cwd(), type=Path, metavar="CHECKOUT")
-    checkout = parser.parse_args().release
+    parser.add_argument("groups", nargs="*", metavar="GROUP")
+    options = parser.parse_args()
+    checkout = options.release
     is_elsewhere = checkout and checkout.resolve() != Path.cwd()
     if is_elsewhere:
         if not (checkout / "engine/api").is_dir():
@@ -24,9 +26,12 @@ def main():
 
     from tests.behaviour import cases  # It imports Graphlift, from the checkout.
 
-    if lacking := [reason for group in cases.GROUPS if (reason := cases.lacking(group))]:
-        sys.exit(f"Nothing is recorded: {lacking[0]}, and every case must run.")
-    goldens, groups = Goldens(), cases.everything()
+    if options.groups and (checkout or not cases.GROUPS.keys() >= set(options.groups)):
+        parser.error(f"a release takes every group; otherwise choose from: {', '.join(cases.GROUPS)}")
+    chosen = options.groups or cases.GROUPS
+    if lacking := [f"{group} cannot run: {reason}" for group in chosen if (reason := cases.lacking(group))]:
+        sys.exit(f"Nothing is recorded. {lacking[0]}. Install it, or name the other groups.")
+    goldens, groups = Goldens(), {group: cases.observe(group) for group in chosen}
     is_first_release = is_elsewhere and not (checkout / "engine/behaviour.py").exists()
     versions = {} if is_first_release else cases.versions()
     if not is_elsewhere and (refusal := goldens.refusal(groups, versions)):

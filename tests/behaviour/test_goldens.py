@@ -2,10 +2,8 @@
 
 import pytest
 
-from engine import folders
 from engine.behaviour import STEPS
 from tests.behaviour import cases
-from tests.behaviour.cases import agents, arms
 from tests.behaviour.goldens import RECORD, Goldens
 
 GOLDENS = Goldens()
@@ -45,8 +43,3 @@ def test_every_released_case_is_still_run_under_a_name_of_its_own(everything):
 
 def test_no_released_version_is_taken_back():
     assert all(STEPS[step].version >= version for step, version in GOLDENS.released["versions"].items())
-
-
-def test_every_shipped_condition_has_cases():
-    shipped = {file.stem for file in (folders.shipped("conf") / "condition").glob("*.yaml")}
-    assert shipped == {*arms.STEPS, *agents.SHIPPED}

@@ -1,0 +1,49 @@
+"""A step that may excuse a change to an arm is one that the arm's results are stamped with."""
+
+import pytest
+
+from engine import folders
+from engine.behaviour import at
+from engine.planning.cells import cells_of
+from engine.planning.identity import behaviour_of
+from engine.planning.sweep import Composer
+from tests.behaviour.cases import agents, arms
+from tests.behaviour.goldens import DATA
+
+TASKS = {"python": "split", "c": "one-exit"}
+
+
+def steps_of(language, *overrides):
+    """For each cell."""
+    cells = cells_of(Composer().sweep([f"task.path={DATA / language}", f"task.only=[{TASKS[language]}]", *overrides]))
+    return [behaviour_of(cell) for cell in cells]
+
+
+def test_every_shipped_condition_has_cases():
+    shipped = {file.stem for file in (folders.shipped("conf") / "condition").glob("*.yaml")}
+    assert shipped == {*arms.STEPS, *agents.SHIPPED}
+
+
+@pytest.mark.parametrize("language", TASKS)
+def test_chat_arm_depends_on_the_steps_of_its_cases_and_on_those_that_they_script(language):
+    stamped = steps_of(language, "model=mistral", f"condition={','.join(arms.STEPS)}")
+    for (condition, steps), has in zip(arms.STEPS.items(), stamped, strict=True):
+        prompts = [*steps, "model requests", *["{} feedback"] * ("refinement" in steps)]
+        by_stage = {"prompts": prompts, "reading": ["{} replies"], "scoring": ["{} scoring"]}
+        for stage, names in by_stage.items():
+            assert {name.format(language) for name in names} <= at(has, stage).keys(), condition
+
+
+@pytest.mark.parametrize("language", TASKS)
+def test_agent_arm_depends_on_the_steps_of_its_cases_and_on_those_that_they_script(language):
+    pair = ("condition=control,treatment", "model=agent_command", "model.command=[sh]")
+    for has, tools in zip(steps_of(language, *pair), ([], ["graph tools"]), strict=True):
+        prompts = {"task brief", "agent set-up", f"{language} feedback", *tools}
+        assert prompts <= at(has, "prompts").keys()
+        assert f"{language} scoring" in at(has, "scoring")
+
+
+@pytest.mark.parametrize(("own", "step"), [("OnTheApi", "task brief"), ("OnSharedPrompts", "shared prompts")])
+def test_users_condition_depends_on_the_step_of_its_case(own, step):
+    (has,) = steps_of("python", "model=mistral", f"condition._target_={arms.__name__}.{own}")
+    assert {"task brief", step} <= has.keys()
