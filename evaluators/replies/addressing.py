@@ -58,10 +58,13 @@ class Addresses:
 
     def _of_edit(self, edit: Edit, part: Part, last_edited: str) -> str:
         """One that names no file is for the first that it fits: the one last spoken of, the target, or another."""
-        named = self.resolve(edit.path) if edit.path and not _STAND_INS.fullmatch(self.resolve(edit.path)) else ""
+        named = self.resolve(edit.path) if edit.path else ""
+        only_changes = edit.action == "update" and not edit.moved_to
+        if only_changes and named not in self.paths and _STAND_INS.fullmatch(named):
+            named = ""
         spoken_of = named or (self.resolve(part.label.path) if part.label.path else last_edited)
         if named or part.label.kind != "mention":
-            is_made_up = spoken_of not in self.paths and edit.action == "update" and not edit.moved_to
+            is_made_up = only_changes and spoken_of not in self.paths
             return self.brief.file if is_made_up and self._has_lines(self.brief.file, edit) else spoken_of
         for path in dict.fromkeys([spoken_of, self.brief.file, *self.others]):
             with suppress(Misfit):

@@ -114,13 +114,15 @@ def _search_and_replace(lines: Sequence[str], n: int) -> tuple[list[Edit], int]:
         return [Edit("search_replace", "\n".join(lines[n:]), problem=problem)], len(lines)
     inside = _dedented(lines[n:end])[1:-1]
     dividers = [at for at, line in enumerate(inside) if _DIVIDER.fullmatch(line)]
+    width = len(re.split(r"[^<-]", lines[n].strip())[0])
+    dividers = [at for at in dividers if len(inside[at].rstrip()) == width] or dividers
+    edit = Edit("search_replace", "\n".join(lines[n:end]))
+    if not 0 < len(dividers) <= _MOST_READINGS:
+        return [replace(edit, problem="The block must have one line `=======`.")], end
     readings = [
         (Hunk((*(("-", line) for line in inside[:at]), *(("+", line) for line in inside[at + 1 :]))),)
-        for at in reversed(dividers[:_MOST_READINGS])
+        for at in reversed(dividers)
     ]
-    edit = Edit("search_replace", "\n".join(lines[n:end]))
-    if not readings:
-        return [replace(edit, problem="The block has no line `=======`.")], end
     return [replace(edit, hunks=readings[0], other_readings=tuple(readings[1:]))], end
 
 

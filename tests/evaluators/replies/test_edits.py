@@ -138,6 +138,13 @@ def test_place_is_never_guessed():
     assert candidate.failure == "edit_failed" and "places" in candidate.syntax_error
 
 
+@pytest.mark.parametrize(("underline", "count"), [("=======", 2), ("====", 60)])
+def test_underlined_heading_does_not_divide_a_block(underline, count):
+    old = "".join(f"Part {n}\n{underline}\n" for n in range(count))
+    new = old.replace("Part", "Step")
+    assert text(apply(block(old, new), f'"""\n{old}"""\n{BILLS}')) == f'"""\n{new}"""\n{BILLS}'
+
+
 def test_edit_can_remove_a_definition():
     assert text(apply(block("def two():\n    return 0\n\n\n", ""), TWINS, ("one",))).count("def ") == 2
 

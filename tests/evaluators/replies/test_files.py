@@ -95,6 +95,14 @@ def test_code_for_a_file_that_may_not_change_is_left_out():
         assert "src/money.py, which may not be changed" in candidate.left_out[0] and "// 10" in candidate.left_out[0]
 
 
+@pytest.mark.parametrize("name", ["old.py", "new.py", "a"])
+def test_name_that_a_diff_may_give_a_version_can_be_a_file_too(name):
+    change = {"src/bills.py": (BILLS, BILLS), name: (BILLS, PYTHON["src/bills.py"][1])}
+    assert list(apply(FORMATS["diff"](change), change).files) == [name]
+    deletion = f"*** Begin Patch\n*** Delete File: {name}\n*** End Patch"
+    assert (apply(deletion, change).deleted, apply(deletion).deleted) == ((name,), ())
+
+
 def test_if_one_file_fails_none_changes():
     candidate = apply(FORMATS["diff"](PYTHON).replace("-    return 0", "-    return 7"))
     assert (candidate.failure, candidate.files) == ("edit_failed", {}) and "src/money.py" in candidate.syntax_error
