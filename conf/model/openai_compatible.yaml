@@ -9,6 +9,8 @@ window: 32768  # prompt and reply together; set it to what the server really has
 max_tokens: 4096  # the longest reply, reasoning included
 limit_key: max_tokens  # or max_completion_tokens; the other is tried if the server refuses this one
 extra_body: {}  # further request fields: +model.extra_body.reasoning_effort=low
+headers: {}  # further request headers: +model.headers.X-Team=search
+headers_env: {}  # those that hold a secret, each with its variable: +model.headers_env.X-Api-Key=MY_KEY
 concurrency: 4  # calls in flight; models on one server share the lowest of their limits
 timeout_seconds: 600  # for one call
 retries: 4  # further tries after a fault that may pass

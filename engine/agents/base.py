@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, ClassVar, Literal
@@ -27,6 +27,11 @@ class AgentModel(OpenAICompatible):
     """The model behind an agent's proxy. With no address, the agent does without one."""
 
     usd_per_million_cached: NonNegativeFloat | None = None
+    knows_window: bool = True
+
+    def check(self, tasks: Sequence[str], repetitions: int) -> None:
+        if self.knows_window:
+            super().check(tasks, repetitions)
 
     def check_url(self) -> None:
         if self.base_url:
@@ -51,10 +56,14 @@ class Agent(ABC):
     api_key_env: str | None = "OPENAI_API_KEY"
     key_required: bool = False
     temperature: NonNegativeFloat | None = None
-    window: PositiveInt = 8192
+    window: PositiveInt | None = None
+    """None if it is not known. It then counts as a model's default."""
     max_tokens: PositiveInt = 1024
     limit_key: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
     extra_body: dict[str, Any] = field(default_factory=dict)
+    headers: dict[str, str] = field(default_factory=dict)
+    headers_env: dict[str, str] = field(default_factory=dict)
+    api_version: str | None = None
     concurrency: PositiveInt = 1
     """Pairs at once."""
     retries: NonNegativeInt = 4
@@ -86,9 +95,10 @@ class Agent(ABC):
     """The artifact that keeps its standard output."""
 
     def __post_init__(self) -> None:
+        knows_window, self.window = self.window is not None, self.window or AgentModel.window
         shared = {one.name: vars(self)[one.name] for one in fields(AgentModel) if one.init and one.name in vars(self)}
         shared["timeout_seconds"] = self.call_seconds
-        self.model = AgentModel(**shared)
+        self.model = AgentModel(**shared, knows_window=knows_window)
 
     @abstractmethod
     async def program_pins(self) -> Mapping[str, str]:

@@ -13,7 +13,9 @@ from aiohttp import web
 
 from engine.agents.base import Agent
 from engine.agents.endpoint import Forwarded, Relay
-from engine.api import Call, CallsUsedUp, Exhausted, WindowExceeded
+from engine.agents.history import History, messages_of, size_of
+from engine.api import Call, CallsUsedUp, Exhausted, Message, WindowExceeded
+from engine.models.answers import count
 from engine.reading import MB
 
 MAX_REQUEST_BYTES = 32 * MB
@@ -37,6 +39,7 @@ _HEADERS = (
 )
 _OWN_TOOLS = (None, "function", "custom", "namespace", "local_shell", "apply_patch", "tool_search")
 """The kinds of tool that the agent itself runs. The provider runs the others, and could reach the web for it."""
+_RAN_OUT = {"length": "token_limit", "repetition": "repetition"}
 _UNMETERED = ("web_search_options", "mcp_servers", "background", "conversation")
 
 
@@ -48,6 +51,7 @@ class Proxy:
     def __init__(self, agent: Agent, task: str, relay: Relay) -> None:
         self._agent, self._task, self._relay = agent, task, relay
         self.calls: list[Call] = []
+        self._history = History()
         self.refusals: list[str] = []
         self.started = 0
         self._lost_seconds, self._in_flight = 0.0, set[str]()
@@ -70,19 +74,22 @@ class Proxy:
 
     async def handle(self, request: web.BaseRequest) -> web.Response:
         try:
-            call = await self._admitted(request)
+            call, messages = await self._admitted(request)
         except _Refused as refusal:
             self.refusals += [str(refusal)[:200]] * (len(self.refusals) < 100)
             return _error(403, "refused_by_proxy", str(refusal))
         self.started += 1
         self._in_flight.add(call.id)
-        step = f"call {self.started}"
+        step, new = f"call {self.started}", self._history.news(messages)
         try:
             if self.started > self._agent.max_calls:
                 raise CallsUsedUp(f"the run is allowed {self._agent.max_calls} model calls")
             exchange = await self._relay.relay(self._agent.model, call)
+        except asyncio.CancelledError:  # What it was last told belongs to its story all the same.
+            self.calls.append(Call(step, new, 0, None, problem="the run ended before the answer came"))
+            raise
         except Exception as error:
-            self.calls.append(Call(step, (), 0, None, problem=str(error)))
+            self.calls.append(Call(step, new, 0, None, problem=str(error)))
             self.ran_out = error.outcome if isinstance(error, Exhausted) else ""
             if isinstance(error, WindowExceeded):  # It may shorten its history and go on.
                 return _error(400, "context_length_exceeded", str(error))
@@ -91,13 +98,14 @@ class Proxy:
         finally:
             self._in_flight.remove(call.id)
         self._lost_seconds += exchange.lost_seconds
-        self.ran_out = "token_limit" if exchange.reply.finish == "length" else ""
-        # The first request shows the instructions and tools. Each later one repeats all before it.
+        self.ran_out = _RAN_OUT.get(exchange.reply.finish, "")
+        self._history.add(exchange.reply)
+        # The first request shows the tools and the settings. Each later one repeats all before it.
         reply = dataclasses.replace(exchange.reply, sent={} if self.answered else call.body)
-        self.calls.append(Call(step, (), 0, reply))
+        self.calls.append(Call(step, new, 0, reply))
         return web.Response(text=exchange.text, content_type=exchange.content_type)
 
-    async def _admitted(self, request: web.BaseRequest) -> Forwarded:
+    async def _admitted(self, request: web.BaseRequest) -> tuple[Forwarded, list[Message]]:
         agent, path = self._agent, request.raw_path.partition("?")[0].removeprefix("/v1")
         if request.method != "POST" or path not in _LIMIT_KEYS:
             raise _Refused(f"{request.method} {request.raw_path} is no call of the model")
@@ -120,7 +128,9 @@ class Proxy:
         body |= agent.extra_body | ({} if agent.temperature is None else {"temperature": agent.temperature})
         named = ((name.lower(), value) for name, value in request.headers.items() if value.isascii())
         headers = {name: value for name, value in named if name.startswith(_HEADERS) and name != "accept-encoding"}
-        return Forwarded(secrets.token_hex(16), self._task, path, headers, body)
+        messages = list(messages_of(body))
+        size = size_of(messages, body, count(body.get(key)) or agent.max_tokens, agent.model.window)
+        return Forwarded(secrets.token_hex(16), self._task, path, headers, body, size), messages
 
 
 def _hosted_tools(body: Mapping[str, Any]) -> Iterator[str]:

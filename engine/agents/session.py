@@ -33,7 +33,6 @@ from engine.api import (
     Exhausted,
     Feedback,
     InfrastructureError,
-    Message,
 )
 from engine.reading import MB
 from engine.sandboxes.machine import Machine
@@ -203,8 +202,7 @@ class Session:
 
     def _keep(self, ended: ProgramOutput, timed_out: bool) -> None:
         transcript, proxy = self._transcript, self._proxy
-        asked = [dataclasses.replace(call, messages=(Message("user", self._prompt),)) for call in proxy.calls[:1]]
-        transcript.calls += [*asked, *proxy.calls[1:]]
+        transcript.calls += proxy.calls
         transcript.counts |= self._journal.counts | {"timed_out": int(timed_out)}
         transcript.files |= {
             self._context.agent.output_name: ended.output,

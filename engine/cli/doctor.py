@@ -48,7 +48,7 @@ async def _examine(cells: list[Cell], settings: Settings, *, sandbox_only: bool)
     if sandbox_only:
         return int(not well)
     for label, cell in {cell.labels["model"]: cell for cell in cells}.items():
-        well &= await _report(f"model={label}", _model(cell))
+        well &= await _report(f"model={label}", _model(cell, settings))
     has_agent = any(cell.agent for cell in cells)
     stand_in = [dataclasses.replace(cells[0], agent=AgentCommand(name="agent", command=("true",)))]
     proof = prove_boundaries(cells if has_agent else stand_in, settings.store_path)
@@ -83,7 +83,8 @@ async def _sandbox(cell: Cell, settings: Settings) -> str:
     return f"{kind}, Python {sandbox.identity['python']}; {reach}"
 
 
-async def _model(cell: Cell) -> str:
+async def _model(cell: Cell, settings: Settings) -> str:
+    cell.model.check([task.id for task in cell.tasks], settings.repetitions)
     pins, problems = await identify([cell])
     await cell.model.close()
     if problems:
@@ -109,7 +110,7 @@ def _store(store: Path) -> str:
 async def _ollama() -> str:
     server = Ollama(name="", timeout_seconds=5)
     try:
-        models = (await server.exchange("/api/tags")).get("models") or []
+        models, told = await server.models(), await server.version()
     finally:
         await server.close()
-    return f"{server.provider} has {', '.join(str(model.get('name')) for model in models) or 'no model'}"
+    return f"{server.provider} (version {told or 'unknown'}) has {', '.join(models) or 'no model'}"

@@ -12,6 +12,9 @@ from engine.printing import plain
 from engine.reading import unknown
 from engine.store.records import TrialRecord, from_plain
 from engine.store.study import Study
+from engine.store.transcripts import in_words
+
+_ENDINGS = {"length": ["cut at the token limit"], "repetition": ["stopped for repeating itself"]}
 
 
 def show(arguments: Sequence[str]) -> int:
@@ -42,13 +45,11 @@ def _story(study: Study, record: TrialRecord) -> Iterator[str]:
         yield f"=== prompt\n{study.artifact(record, 'prompt.txt')}"
     for call in (from_plain(Call, call) for call in calls):
         for message in call.messages:
-            yield f"=== {call.step}: {message.role}\n{message.content}"
+            yield f"=== {call.step}: {message.role}\n{in_words(message)}"
         if reply := call.reply:
             notes = [f"{reply.tokens_in} tokens in", f"{reply.tokens_out} out", f"{reply.seconds:g} s"]
-            notes += ["shared with another trial"] * call.cached + ["cut at the token limit"] * (
-                reply.finish == "length"
-            )
-            yield f"=== {call.step}: reply ({', '.join(notes)})\n{reply.text}"
+            notes += ["shared with another trial"] * call.cached + _ENDINGS.get(reply.finish, [])
+            yield f"=== {call.step}: reply ({', '.join(notes)})\n{in_words(reply)}"
         else:
             yield f"=== {call.step}: no reply\n{call.problem}"
     if "attempt.json" in record.artifacts:

@@ -12,21 +12,23 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 
-from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, stop_after_attempt
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt
 
 from engine.agents.base import AgentModel
 from engine.agents.endpoint import Exchange, Forwarded, RelayedCall
 from engine.api import InfrastructureError, Reply, Request
 from engine.execution.budget import Budget
+from engine.execution.slots import Slots
 from engine.hashing import digest
-from engine.models.base import BrokenOff, Model, ModelUnusable, TransientFault, Unreachable
+from engine.models.base import BrokenOff, Crowded, Model, ModelUnusable, TransientFault, Unreachable, Withheld
+from engine.models.windows import most_tokens
 from engine.planning import pairs
 from engine.sandboxes.machine import Machine
 from engine.store.records import to_plain
 from engine.store.writer import Writer
 
-TOKENS_AROUND_A_MESSAGE = 64
-"""More than any chat template adds."""
+AGENT_CALLS_AT_ONCE = 1000
+"""In effect no limit, until a server runs out of room: an agent's `concurrency` counts runs."""
 
 _Complete = Callable[[], Awaitable[Reply]]
 
@@ -38,7 +40,8 @@ class Gateway:
         """Calls at once, by provider: the lowest that any of its models asks for."""
         for model in models:
             self.limits[model.provider] = min(model.concurrency, self.limits.get(model.provider, model.concurrency))
-        self._slots = {provider: asyncio.Semaphore(limit) for provider, limit in self.limits.items()}
+        self._slots = {provider: Slots(limit) for provider, limit in self.limits.items()}
+        self._agent_slots: dict[str, Slots] = defaultdict(lambda: Slots(AGENT_CALLS_AT_ONCE))
         self._in_flight: dict[str, asyncio.Task[Reply]] = {}
         self._relayed: dict[str, RelayedCall] = {}
         self._started: dict[int, asyncio.Task[None]] = {}
@@ -69,7 +72,7 @@ class Gateway:
                 raise
 
         try:
-            reply = await self._metered(model, call.task, call.id, most, complete)
+            reply = await self._metered(model, self._agent_slots[model.provider], call.task, call.id, most, complete)
         finally:
             del self._relayed[call.id]
         return Exchange(reply, relayed.content_type, relayed.text, relayed.lost_seconds)
@@ -89,29 +92,21 @@ class Gateway:
         await asyncio.gather(*calls, return_exceptions=True)
 
     async def _fetch(self, model: Model, request: Request, key: str) -> Reply:
-        # No tokenizer makes more tokens than there are bytes.
-        prompt = sum(len(m.content.encode(errors="replace")) + TOKENS_AROUND_A_MESSAGE for m in request.messages)
-        most = model.cost(prompt, request.max_tokens)
-        async with self._slots[model.provider]:
-            call = partial(self._metered, model, request.task, key, most, partial(self._priced, model, request))
-            # A lost reply or a silent model? Asking again tells them apart, and both calls are paid for.
-            return await call() if (reply := await call(keep_blank=False)).blank else reply
+        most = model.cost(most_tokens([message.content for message in request.messages]), request.max_tokens)
+        complete = partial(self._priced, model, request)
+        call = partial(self._metered, model, self._slots[model.provider], request.task, key, most, complete)
+        # A lost reply or a silent model? Asking again tells them apart, and both calls are paid for.
+        return await call() if (reply := await call(keep_blank=False)).blank else reply
 
     async def _metered(
-        self, model: Model, task: str, key: str, most: float, complete: _Complete, *, keep_blank: bool = True
+        self, model: Model, slots: Slots, task: str, key: str, most: float, call: _Complete, *, keep_blank: bool = True
     ) -> Reply:
-        retrying = AsyncRetrying(
-            retry=retry_if_exception_type(TransientFault),
-            stop=stop_after_attempt(model.retries + 1),
-            wait=lambda state: _pause(model, state),
-            reraise=True,
-        )
         try:
             await self._start(model)
-            reply: Reply = await retrying(self._paid_try, model, key, most, complete)
+            reply = await _retried(model, slots, partial(self._paid_try, model, key, most, call))
         except InfrastructureError as error:
             raise self._failed(model, task, error) from None
-        # Written before the slot is given up and with no pause between, so that an answer is never lost.
+        # Written with no pause since the answer came, so that it is never lost.
         self.writer.add_reply(key if keep_blank or not reply.blank else f"{key} blank", reply)
         self._failures.pop(id(model), None)
         return reply
@@ -120,7 +115,7 @@ class Gateway:
         async with self.budget.hold(most):
             try:
                 reply = await self._call(model, complete)
-            except BrokenOff:
+            except (BrokenOff, Withheld):
                 self._write_off(key, most)
                 raise
             self.budget.spent += reply.cost_usd
@@ -156,6 +151,8 @@ class Gateway:
 
     def _failed(self, model: Model, task: str, error: InfrastructureError) -> InfrastructureError:
         """Stop a model whose fault will last. A server that fails on one task alone still serves the others."""
+        if isinstance(error, Withheld):  # On resume these come one after another, and the server is well.
+            return error
         failures = self._failures[id(model)]
         failures.append(task)
         stays_down = len(failures) >= (3 if len(set(failures)) > 1 else 10)
@@ -168,6 +165,28 @@ class Gateway:
 
 def reply_key(identity: str, request: Request) -> str:
     return digest(identity, request)
+
+
+async def _retried(model: Model, slots: Slots, one_try: _Complete) -> Reply:
+    """A call that a server had no room for is made again with fewer at once. That counts as a retry only when alone."""
+
+    def may_pass(error: BaseException) -> bool:
+        return limit == 1 if isinstance(error, Crowded) else isinstance(error, TransientFault)
+
+    retrying = AsyncRetrying(
+        retry=retry_if_exception(may_pass),
+        stop=stop_after_attempt(model.retries + 1),
+        wait=lambda state: _pause(model, state),
+        reraise=True,
+    )
+    while True:
+        async with slots as limit:
+            try:
+                return await retrying(one_try)
+            except Crowded:
+                if limit == 1:
+                    raise
+                slots.halve(limit)
 
 
 def _pause(model: Model, state: RetryCallState) -> float:

@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from engine.api import InfrastructureError, Reply, Request
+from engine.api import Exhausted, InfrastructureError, InputError, Reply, Request
 
 
 class TransientFault(InfrastructureError):
@@ -26,6 +26,24 @@ class BrokenOff(TransientFault):
 
 class Unreachable(TransientFault):
     """Nothing listens at the model's address."""
+
+
+class Crowded(TransientFault):
+    """The server ran out of room that its calls share: the call is made again with fewer at once."""
+
+
+class Rejected(InfrastructureError):
+    """The server refused this request, and would again."""
+
+
+class Withheld(Rejected):
+    """A content filter stopped this reply. The call may be billed, and says nothing about the next."""
+
+
+class Repeating(Exhausted):
+    """The server stopped a model that repeats itself, and gave no reply that could be used."""
+
+    outcome = "repetition"
 
 
 class ModelUnusable(InfrastructureError):
@@ -56,6 +74,7 @@ class Model(ABC):
     incidental: ClassVar[frozenset[str]] = frozenset({
         "usd_per_million_in", "usd_per_million_out", "concurrency", "retries", "backoff_seconds",
         "max_backoff_seconds", "base_url", "timeout_seconds", "api_key_env", "key_required", "limit_key",
+        "headers", "headers_env", "api_version",
     })  # fmt: skip
     """Settings that do not shape a reply, and so are no part of the model's label or identity."""
     takes_turns: ClassVar[bool] = False
@@ -81,8 +100,13 @@ class Model(ABC):
         """Whether `name` is a folder, which then counts by its content and not by where it is."""
         return False
 
-    def check(self, tasks: Sequence[str], repetitions: int) -> None:  # noqa: B027
+    def check(self, tasks: Sequence[str], repetitions: int) -> None:
         """Raise `InputError` if the model cannot answer these trials."""
+        if self.max_tokens >= self.window:
+            raise InputError(
+                f"model.max_tokens={self.max_tokens} leaves {self.name} no room for a prompt in "
+                f"model.window={self.window}, which holds both; lower the first or raise the second"
+            )
 
     async def obtain(self) -> None:  # noqa: B027
         """Offer the user to fetch a model that is missing. Only a run calls it, just before `identify`."""
@@ -99,7 +123,7 @@ class Model(ABC):
         return ""
 
     async def start(self) -> None:  # noqa: B027
-        """Get ready for the first call. It runs only if the model has trials left."""
+        """Get ready, so that the first call takes no longer than others. It runs only if there are trials left."""
 
     @abstractmethod
     async def complete(self, request: Request) -> Reply:

@@ -41,6 +41,9 @@ class Endpoints(Model):
     def uses_this_machine(self) -> bool:
         return any(server.uses_this_machine for server in self.servers)
 
+    def check(self, tasks: Sequence[str], repetitions: int) -> None:
+        self.served.check(tasks, repetitions)
+
     async def obtain(self) -> None:
         for server in self.servers:
             await server.obtain()
@@ -52,6 +55,10 @@ class Endpoints(Model):
             told = "; ".join(f"{server.provider} has {found}" for server, found in zip(self.servers, pins, strict=True))
             raise InputError(f"the servers of {self.name} do not hold the same weights: {told}")
         return pins[0] | ({"host": ", ".join(hosts)} if hosts else {})
+
+    async def start(self) -> None:
+        for server in self.servers:
+            await server.start()
 
     async def complete(self, request: Request) -> Reply:
         left = list(range(len(self.servers)))

@@ -1,42 +1,46 @@
-"""What the clients of model servers share: one JSON exchange, and whose fault a failure is."""
+"""What the clients of model servers share: an address, credentials, and whose fault a failure is."""
 
 from __future__ import annotations
 
 import asyncio
+import base64
 import json
+import os
 import re
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from abc import abstractmethod
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import asdict, dataclass, field
 from email.utils import parsedate_to_datetime
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from pydantic import PositiveFloat
 
-from engine.api import InfrastructureError, InputError, WindowExceeded
-from engine.models.base import BrokenOff, Model, ModelUnusable, TransientFault, Unreachable
-from engine.reading import MB
-
-MAX_RESPONSE_BYTES = 32 * MB
-
-_OVER_WINDOW = re.compile(
-    r"context[ _](length|window|size)|maximum (model )?length|max_model_len|prompt is too long"
-    r"|(input|prompt).{0,40}(too long|exceeds)|exceed_context",
-    re.I,
+from engine.api import InputError, Message
+from engine.models.base import (
+    BrokenOff,
+    Model,
+    ModelUnusable,
+    Rejected,
+    Repeating,
+    TransientFault,
+    Unreachable,
+    Withheld,
 )
-_SURELY_OVER_WINDOW = re.compile(
-    r"exceeds? .{0,40}context[ _](length|window|size)|context_length_exceeded|exceed_context|prompt is too long"
-    r"|maximum context length is",
-    re.I,
-)
-_WINDOW_BY_STATUS = dict.fromkeys((400, 413, 422), _OVER_WINDOW) | dict.fromkeys((200, 500), _SURELY_OVER_WINDOW)
-"""A refusal for the window is scored, so a server's own trouble must never be taken for one."""
+from engine.models.windows import RequestSize, window_fault
+
 _LASTING = re.compile(r"insufficient_quota|invalid_api_key|model_not_found|model.{0,80}(not found|not exist)", re.I)
+_SECRET_HEADER = re.compile(r"auth|key|token|secret|cookie|passw|credential|signature", re.I)
+_FRAMING_HEADERS = ("host", "content-length", "content-type", "transfer-encoding")
 
 
-class Rejected(InfrastructureError):
-    """The server refused this request, and would again."""
+class ErrorAnswer(Exception):
+    """A server's error, before it is judged."""
+
+    def __init__(self, status: int, text: str, retry_after: str | None = None) -> None:
+        self.status, self.text, self.retry_after = status, text, retry_after
 
 
 @dataclass(kw_only=True)
@@ -44,8 +48,27 @@ class HttpModel(Model):
     base_url: str | None = None
     timeout_seconds: PositiveFloat = 600.0
     """For a whole call, so that a server which drips bytes is given up on too."""
+    headers: dict[str, str] = field(default_factory=dict)
+    """Further headers of each request, which hold no secret."""
+    headers_env: dict[str, str] = field(default_factory=dict)
+    """Headers that do: by header, the environment variable that holds its value."""
 
     _client: Any = field(default=None, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        self.check_url()
+        for name in (*self.headers, *self.headers_env):
+            if not re.fullmatch(r"[\w-]+", name, re.ASCII) or name.lower() in _FRAMING_HEADERS:
+                raise InputError(f"{name!r} is no header that can be set")
+        for name, value in self.headers.items():
+            if _SECRET_HEADER.search(name):
+                raise InputError(
+                    f"headers.{name} looks like a secret, and a config is stored with its results. "
+                    f"Put the value in a variable, and name that: +model.headers_env.{name}=VARIABLE"
+                )
+            _check_header(value.strip(), f"headers.{name}")
+        for name, variable in self.headers_env.items():
+            check_variable(variable, f"headers_env.{name}")
 
     @property
     def url(self) -> str:
@@ -65,6 +88,30 @@ class HttpModel(Model):
     def key(self) -> str:
         return ""
 
+    @property
+    def address(self) -> tuple[str, dict[str, str]]:
+        """The URL without its user and its query, which the SDKs lose or misplace; and that query."""
+        parts = urlsplit(self.url)
+        bare = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
+        return bare, dict(parse_qsl(parts.query, keep_blank_values=True))
+
+    @property
+    def own_headers(self) -> dict[str, str]:
+        """Those that the config names, in lower case."""
+        parts, named = urlsplit(self.url), self.headers | self._secret_headers
+        login = f"{unquote(parts.username or '')}:{unquote(parts.password or '')}"
+        basic = {"authorization": f"Basic {base64.b64encode(login.encode()).decode()}"} if login != ":" else {}
+        return basic | {name.lower(): value.strip() for name, value in named.items()}
+
+    @property
+    def client(self) -> Any:
+        self._client = self._client or self.connect()
+        return self._client
+
+    @abstractmethod
+    def connect(self) -> Any:
+        """Import the SDK and build its client."""
+
     def check_url(self) -> None:
         try:
             parts = urlsplit(self.url)
@@ -74,78 +121,124 @@ class HttpModel(Model):
         if not usable:
             raise InputError("the server's address must look like http://HOST:PORT; set model.base_url")
 
+    async def check_environment(self) -> None:
+        for name, value in self._secret_headers.items():
+            if not value:
+                raise InputError(f"{self.name} needs the header {name}: set {self.headers_env[name]}")
+            _check_header(value, self.headers_env[name])
+        if not self.on_loopback:
+            from engine.models import connections
+
+            await connections.check_environment()
+
     def hint(self, status: int) -> str:
         """What the user can do about a lasting refusal."""
         return ""
 
-    async def exchange(self, path: str, body: Mapping[str, Any] | None = None) -> dict[str, Any]:
-        status, headers, text = await self._send(path, body)
-        try:
-            answer = json.loads(text)
-        except (ValueError, RecursionError):
-            answer = None
-        error = answer.get("error") if isinstance(answer, dict) else None
-        if status == 200 and isinstance(answer, dict) and not error:
-            return answer
-        detail = " ".join((json.dumps(error) if isinstance(error, dict) else str(error or text)).split())[:400]
-        message = f"{self.provider} answered HTTP {status}: {detail}"
-        if status == 200 and isinstance(error, dict) and isinstance(error.get("code"), int):
-            status = error["code"]
-        if status in (401, 402, 403, 404, 405) or 300 <= status < 400 or _LASTING.search(detail):
-            raise ModelUnusable(f"{message}{self.hint(status)}")
-        if status in _WINDOW_BY_STATUS and _WINDOW_BY_STATUS[status].search(detail):
-            raise WindowExceeded(message)
-        if status in (200, 408, 409, 425, 429) or status >= 500:
-            raise TransientFault(message, _seconds(headers.get("retry-after")))
-        raise Rejected(message)
+    async def start(self) -> None:
+        import anyio
 
-    async def _send(self, path: str, body: Mapping[str, Any] | None) -> tuple[int, Mapping[str, str], str]:
-        import httpx
-
-        if self._client is None:
-            headers = {"Authorization": f"Bearer {self.key}"} if self.key else {}
-            self._client = httpx.AsyncClient(
-                headers={"Content-Type": "application/json", **headers},
-                timeout=httpx.Timeout(None, connect=20),
-                limits=httpx.Limits(max_connections=None),
-                trust_env=not self.on_loopback,
-            )
-        address = httpx.URL(self.url)
-        address = address.copy_with(path=address.path.rstrip("/") + path)
-        method, content = ("POST", json.dumps(body)) if body else ("GET", None)
-        data = bytearray()
-        try:
-            async with (
-                asyncio.timeout(self.timeout_seconds),
-                self._client.stream(method, address, content=content) as response,
-            ):
-                async for chunk in response.aiter_bytes():
-                    data += chunk
-                    if len(data) > MAX_RESPONSE_BYTES:
-                        raise Rejected(f"{self.provider} sent over the limit of {MAX_RESPONSE_BYTES // MB} MB")
-        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-            raise Unreachable(f"no server answers at {self.provider} ({error or 'timed out'})") from None
-        except TimeoutError:
-            raise BrokenOff(f"{self.provider} gave no answer in {self.timeout_seconds:g} s") from None
-        except httpx.HTTPError as error:
-            raise BrokenOff(f"the connection to {self.provider} broke ({type(error).__name__})") from None
-        return response.status_code, response.headers, self._redact(data.decode(errors="replace"))
-
-    def _redact(self, text: str) -> str:
-        """Servers quote a wrong key back. A placeholder such as `none` is no secret, and is a word in code."""
-        for secret in (self.key, urlsplit(self.url).password or ""):
-            text = text.replace(secret, "[key]") if len(secret) >= 8 else text
-        return text
+        await anyio.sleep(0)  # It loads its back end on first use.
+        if not self._client:  # In a thread, since another model's call may be on the clock.
+            self._client = await asyncio.to_thread(self.connect)
 
     async def close(self) -> None:
         if client := self._client:
             self._client = None
-            await client.aclose()
+            await client.close()
+
+    @asynccontextmanager
+    async def calling(self, size: RequestSize | None = None, *, timed: bool = True) -> AsyncIterator[None]:
+        """Around a call of the SDK: turns each way that it can fail into the fault that says who is to blame."""
+        import httpx
+        from socksio import SOCKSError
+
+        try:
+            async with asyncio.timeout(self.timeout_seconds if timed else None):
+                yield
+        except ErrorAnswer as answer:
+            raise self._fault(answer, size) from None
+        except (httpx.ProxyError, SOCKSError) as error:
+            raise Unreachable(f"the proxy does not reach {self.provider} ({error})") from None
+        except (httpx.ConnectError, httpx.ConnectTimeout, ConnectionError) as error:
+            # Ollama's SDK puts advice of its own in place of the reason.
+            reason = str(error.__context__ if isinstance(error, ConnectionError) else error) or "timed out"
+            raise Unreachable(f"no server answers at {self.provider}{self._or_proxy} ({reason})") from None
+        except TimeoutError:
+            raise BrokenOff(f"{self.provider} gave no answer in {self.timeout_seconds:g} s") from None
+        except httpx.HTTPError as error:
+            raise BrokenOff(f"the connection to {self.provider} broke ({type(error).__name__})") from None
+
+    def without_echo(self, text: str, prompt: Sequence[str]) -> str:
+        """Hide a secret that a server put into a reply.
+
+        A model never sees a key, and writes one only by chance. So a key that it could write is left as it is: a
+        short one, one that reads as a name, and one that the prompt has.
+        """
+        for secret in self._secrets:
+            by_chance = len(secret) < 16 or (secret.isidentifier() and max(map(len, secret.split("_"))) < 20)
+            if secret in text and not by_chance and not any(secret in part for part in prompt):
+                text = text.replace(secret, "[key]")
+        return text
+
+    def _fault(self, answer: ErrorAnswer, size: RequestSize | None) -> Exception:
+        status, error = answer.status, json_object(answer.text).get("error")
+        said = json.dumps(error) if isinstance(error, dict) else str(error or answer.text)
+        shown = said = " ".join(said.split())
+        for secret in self._secrets:  # Servers quote a wrong key back.
+            shown = shown.replace(secret, "[key]") if len(secret) >= 8 else shown
+        said, message = said[:1000], f"{self.provider} answered HTTP {status}: {shown[:400]}"
+        if status == 200 and isinstance(error, dict) and isinstance(error.get("code"), int):
+            status = error["code"]
+        if status in (401, 402, 403, 404, 405) or 300 <= status < 400 or _LASTING.search(said):
+            return ModelUnusable(f"{message}{self.hint(status)}")
+        if "token repeat limit" in said:
+            return Repeating(message)
+        if size and status in (200, 400, 413, 422, 500) and (fault := window_fault(said, message, size)):
+            return fault
+        if status in (200, 408, 409, 425, 429) or status >= 500:
+            return TransientFault(message, _seconds(answer.retry_after))
+        return Withheld(message) if re.search(r"content_(filter|policy)", said) else Rejected(message)
+
+    @property
+    def _secret_headers(self) -> dict[str, str]:
+        return {name: os.environ.get(variable, "").strip() for name, variable in self.headers_env.items()}
+
+    @property
+    def _secrets(self) -> list[str]:
+        tokens = (re.sub(r"^(Bearer|Basic) ", "", value) for value in self._secret_headers.values())
+        return [secret for secret in (self.key, urlsplit(self.url).password, *tokens) if secret]
+
+    @property
+    def _or_proxy(self) -> str:
+        from urllib.request import getproxies
+
+        names = (name for name in (urlsplit(self.url).scheme, "all") if name in getproxies() and not self.on_loopback)
+        return next((f", or at the proxy in {name.upper()}_PROXY" for name in names), "")
 
 
-def count(value: object) -> int | None:
-    """A token count, if the server gave a usable one."""
-    return value if isinstance(value, int) and value >= 0 else None
+def check_variable(name: str, setting: str) -> None:
+    if not re.fullmatch(r"[A-Za-z_]\w*", name):
+        raise InputError(f"{setting} takes the name of an environment variable, not the key")
+
+
+def chat_messages(messages: Iterable[Message]) -> list[dict[str, Any]]:
+    """The SDKs send UTF-8, which cannot hold half of a surrogate pair."""
+    return [asdict(one) | {"content": re.sub("[\ud800-\udfff]", "\ufffd", one.content)} for one in messages]
+
+
+def json_object(text: str) -> dict[str, Any]:
+    """Empty if the text is anything else."""
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def _check_header(value: str, where: str) -> None:
+    if not re.fullmatch(r"[ -~]*", value):
+        raise InputError(f"{where} holds a line break or a character that is not ASCII")
 
 
 def _seconds(retry_after: str | None) -> float | None:

@@ -1,29 +1,70 @@
-"""Ollama's native API. Its `/v1` endpoint and its Python client can neither set the window nor forbid cutting."""
+"""Ollama's own API, through the `ollama` package. Its `/v1` can neither set the window nor forbid cutting."""
 
 from __future__ import annotations
 
+import json
 import os
+import re
+import time
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
-from typing import Any, ClassVar
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 from urllib.parse import urlsplit
 
+from pydantic import StrictBool, StrictFloat, StrictInt, TypeAdapter, ValidationError
+
 from engine.api import InfrastructureError, InputError, Reply, Request
-from engine.models.base import ModelUnusable, TransientFault, Unreachable
-from engine.models.http import HttpModel, count
+from engine.models import pulling
+from engine.models.answers import count, with_estimates
+from engine.models.base import BrokenOff, ModelUnusable, Rejected, Repeating, TransientFault, Unreachable
+from engine.models.endings import Finish, ends_in_a_loop
+from engine.models.http import ErrorAnswer, HttpModel, chat_messages, json_object
+from engine.models.windows import RequestSize, check_had_room, check_not_cut
+from engine.reading import unknown
+
+if TYPE_CHECKING:
+    import httpx
+    from ollama import AsyncClient, ChatResponse
+
+OLDEST_VERSION = (0, 12, 6)
+"""The first that can be told not to cut a prompt."""
+
+_WHOLE, _NUMBER = (StrictInt, "a whole number"), (StrictFloat, "a number")
+_OPTIONS: dict[str, tuple[Any, str]] = {
+    **dict.fromkeys(
+        ("top_p", "min_p", "typical_p", "repeat_penalty", "presence_penalty", "frequency_penalty"), _NUMBER
+    ),
+    **dict.fromkeys(("top_k", "repeat_last_n", "num_keep", "draft_num_predict"), _WHOLE),
+    **dict.fromkeys(("num_batch", "num_gpu", "main_gpu", "num_thread"), _WHOLE),
+    "use_mmap": (StrictBool, "true or false"),
+    "stop": (list[str], "a list of strings"),
+}
+"""All that the server reads (`Options` in its api/types.go). It only logs others, and the SDK still lists some."""
+_OPTIONS_SINCE = {"draft_num_predict": (0, 30, 0)}
+_SET_BY = {
+    "temperature": "model.temperature",
+    "num_ctx": "model.window",
+    "num_predict": "model.max_tokens",
+    "seed": "the study's seed",
+    "think": "model.think",
+}
 
 
 @dataclass(kw_only=True)
 class Ollama(HttpModel):
     options: dict[str, Any] = field(default_factory=dict)
     """Further Ollama options, such as `top_p`."""
+    think: bool | Literal["low", "medium", "high", "max"] | None = None
+    """Whether a model that can reason does, or how much. None leaves it to Ollama, which turns it on."""
+
+    _unfinished: set[tuple[int, str]] = field(default_factory=set, init=False, repr=False)
 
     takes_turns: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
-        if taken := sorted(self.options.keys() & {"temperature", "num_ctx", "num_predict", "seed"}):
-            raise InputError(f"options.{taken[0]} is set by model.temperature, .window, .max_tokens and seed")
-        self.check_url()
+        for name, value in self.options.items():
+            _check_option(name, value)
+        super().__post_init__()
 
     @property
     def url(self) -> str:
@@ -41,43 +82,215 @@ class Ollama(HttpModel):
     def hint(self, status: int) -> str:
         return f"\nFetch the model with: ollama pull {self.name}" if status == 404 else ""
 
-    async def identify(self) -> Mapping[str, str]:
+    def connect(self) -> AsyncClient:
+        import ollama
+
+        return ollama.AsyncClient(self.address[0], **self._client_options())
+
+    async def version(self) -> str:
+        """Empty if it is not told, as behind a gateway that passes on only some paths. The SDK cannot ask for it."""
+        import httpx
+
         try:
-            listed = (await self.exchange("/api/tags")).get("models") or []
+            async with self.calling(), httpx.AsyncClient(**self._client_options()) as client:
+                return str((await client.get(f"{self.address[0]}/api/version")).json().get("version") or "")[:40]
+        except Unreachable:
+            raise
+        except InfrastructureError:
+            return ""
+
+    async def models(self) -> dict[str, str]:
+        """The digest of each, by name."""
+        await self.check_environment()
+        try:
+            async with self.calling():
+                listed = await self.client.list()
         except Unreachable as error:
             raise Unreachable(f"{error}. Start Ollama with `ollama serve`, or set OLLAMA_HOST.") from None
         except ModelUnusable as error:
             raise InfrastructureError(f"this is no Ollama server: {str(error).splitlines()[0]}") from None
-        wanted = self.name.lower() if ":" in self.name.rpartition("/")[2] else f"{self.name.lower()}:latest"
-        for model in listed:
-            if str(model.get("name") or model.get("model")).lower() in (wanted, self.name.lower()):
-                return {"digest": str(model.get("digest", ""))}
-        raise InputError(f"Ollama at {self.provider} lacks {self.name}. Fetch it with:\n  ollama pull {self.name}")
+        except ValidationError:
+            raise InfrastructureError(f"this is no Ollama server: {self.provider} lists no models") from None
+        return {str(one.name or one.model): one.digest or "" for one in listed.models}
+
+    async def obtain(self) -> None:
+        try:
+            if not pulling.can_ask() or await self._digest() is not None:
+                return
+        except InfrastructureError:  # `identify` tries again, and says why.
+            return
+        if not await pulling.confirm(f"Ollama at {self.provider} lacks {self.name}. Pull it now?"):
+            raise self._missing()
+        from ollama import ResponseError
+
+        try:
+            async with self.calling(timed=False):
+                done = await pulling.show_progress(self.name, await self.client.pull(self.name, stream=True))
+        except (ResponseError, InfrastructureError, ValueError) as error:
+            reason = error.error if isinstance(error, ResponseError) else str(error).splitlines()[0]
+            raise InfrastructureError(f"Ollama could not pull {self.name}: {reason}") from None
+        if not done:
+            raise InfrastructureError(f"the pull of {self.name} broke off; the same command takes it up again")
+
+    async def identify(self) -> Mapping[str, str]:
+        if (digest := await self._digest()) is None:
+            raise self._missing()
+        return {"digest": digest}
 
     async def complete(self, request: Request) -> Reply:
+        prompt = [message.content for message in request.messages]
+        size = RequestSize.of(prompt, request.max_tokens, self.window)
         options = {"num_ctx": self.window, "num_predict": request.max_tokens, "seed": request.seed}
         sampling = {} if self.temperature is None else {"temperature": self.temperature}
-        body = {
+        arguments = {
             "model": self.name,
-            "messages": [asdict(message) for message in request.messages],
+            "messages": chat_messages(request.messages),
             "stream": False,
-            # Without these two, Ollama cuts a long prompt and still answers 200.
-            "truncate": False,
-            "shift": False,
             "options": {**self.options, **sampling, **options},
+            **({} if self.think is None else {"think": self.think}),
         }
-        answer = await self.exchange("/api/chat", body)
-        message = answer.get("message")
-        if not isinstance(message, dict) or answer.get("done") is False:
-            raise TransientFault(f"{self.provider} sent an unfinished reply")
-        tokens_in, tokens_out = (count(answer.get(key)) or 0 for key in ("prompt_eval_count", "eval_count"))
+        client, began = self.client, time.monotonic()
+        try:
+            async with self.calling(size):
+                answer: ChatResponse = await client.chat(**arguments)
+            finish = self._finish(answer, request.seed)
+        except Repeating:
+            began = time.monotonic()
+            answer, finish = await self._before_the_loop(arguments, size), "repetition"
+        except ValidationError:
+            raise TransientFault(f"{self.provider} sent a reply that cannot be read") from None
+        except Rejected as error:
+            if self.think and "think" in str(error):
+                raise ModelUnusable(f"{error}\nChange model.think, or leave it null.") from None
+            raise
+        self._check(answer, size, finish)
+        text, reasoning = (self.without_echo(part, prompt) for part in _written(answer))
+        reply = Reply(
+            text=text,
+            finish=finish,
+            tokens_in=count(answer.prompt_eval_count),
+            tokens_out=count(answer.eval_count),
+            reasoning=reasoning,
+            seeded=not self.name.lower().endswith((":cloud", "-cloud")),  # Those are passed on to another host.
+            sent=_chat_body(arguments),
+            # Loading the model would count against whichever arm is first.
+            seconds=max(time.monotonic() - began - (answer.load_duration or 0) / 1e9, 0),
+            model=(answer.model or "")[:200],
+        )
+        return with_estimates(reply, size.estimate)
+
+    async def _digest(self) -> str | None:
+        """None if the server lacks the model. A server that would ignore a setting is refused."""
+        digests = {name.lower(): digest for name, digest in (await self.models()).items()}
+        told = await self.version()
+        version = tuple(map(int, re.findall(r"\d+", told)[:3]))
+        needs = {"cuts a long prompt in silence": OLDEST_VERSION}
+        needs |= {f"ignores options.{name}": since for name, since in _OPTIONS_SINCE.items() if name in self.options}
+        for fault, since in needs.items():
+            if any(version) and version < since:  # A build from source is 0.0.0.
+                wanted = ".".join(map(str, since))
+                raise InputError(f"Ollama {told} at {self.provider} {fault}; upgrade it to {wanted} or later")
+        return digests.get(self.name.lower(), digests.get(f"{self.name.lower()}:latest"))
+
+    def _missing(self) -> InputError:
+        return InputError(f"Ollama at {self.provider} lacks {self.name}. Fetch it with:\n  ollama pull {self.name}")
+
+    def _finish(self, answer: ChatResponse, seed: int) -> Finish:
+        if answer.done is not False:
+            return "length" if answer.done_reason == "length" else "stop"
+        # Ollama's stop on a loop gives no reason, and the repeated tokens may be held back. A runner that died
+        # looks alike, but not at the same place twice.
+        written = "".join(reversed(_written(answer)))
+        if ends_in_a_loop(written, by_ollama=True) or (seed, written) in self._unfinished:
+            return "repetition"
+        if written:
+            self._unfinished.add((seed, written))
+        raise BrokenOff(f"{self.provider} sent an unfinished reply")
+
+    async def _before_the_loop(self, arguments: Mapping[str, Any], size: RequestSize) -> ChatResponse:
+        """Newer servers answer a loop with an error alone. What the model wrote first shows only in a stream."""
+        from ollama import ChatResponse, Message, ResponseError
+
+        parts: list[ChatResponse] = []
+        try:
+            async with self.calling(size):
+                try:
+                    async for part in await self.client.chat(**{**arguments, "stream": True}):
+                        parts.append(part)
+                except (ResponseError, ValueError) as error:
+                    raise ErrorAnswer(200, str(error)) from None
+            parts.clear()  # It wrote something else this time, and no other arm has a second try.
+        except Repeating:
+            pass
+        text, reasoning = ("".join(_written(part)[n] for part in parts) for n in (0, 1))
+        message = Message(role="assistant", content=text, thinking=reasoning)
+        return ChatResponse(model=parts[0].model if parts else None, message=message)
+
+    def _check(self, answer: ChatResponse, size: RequestSize, finish: Finish) -> None:
+        tokens_in, tokens_out = count(answer.prompt_eval_count), count(answer.eval_count)
         if tokens_in >= self.window or tokens_in + tokens_out > self.window + 1:
             raise ModelUnusable(f"Ollama at {self.provider} cut a prompt though told not to; upgrade it")
-        return Reply(
-            text=str(message.get("content") or ""),
-            finish="length" if answer.get("done_reason") == "length" else "stop",
-            tokens_in=tokens_in,
-            tokens_out=tokens_out,
-            reasoning=str(message.get("thinking") or ""),
-            sent=body,
+        check_not_cut(self.provider, size, tokens_in)
+        if finish == "length":
+            check_had_room(self.provider, size, tokens_in, tokens_out)
+        if self.think is False and answer.message.thinking:
+            raise ModelUnusable(f"{self.name} reasons in spite of model.think=false; try model.think=low")
+
+    def _client_options(self) -> dict[str, Any]:
+        from engine.models.connections import client_options
+
+        options = client_options(self.url, proxied=not self.on_loopback)
+        options["event_hooks"]["response"].append(_check_whole_answer)
+        # `auth` is httpx's way to replace a request. A transport of ours would turn its proxies off.
+        return options | {"params": self.address[1], "auth": self._amended}
+
+    def _amended(self, request: httpx.Request) -> httpx.Request:
+        """With our body, and without the OLLAMA_API_KEY that the SDK sends to any host."""
+        import httpx
+
+        kept = {
+            name: value for name, value in request.headers.items() if name not in ("authorization", "content-length")
+        }
+        is_chat = request.url.path.endswith("/api/chat")
+        content = json.dumps(_chat_body(json.loads(request.content))).encode() if is_chat else request.content
+        headers = kept | self.own_headers
+        return httpx.Request(
+            request.method, request.url, headers=headers, content=content, extensions=request.extensions
         )
+
+
+def _chat_body(given: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        "model": given["model"],
+        "messages": [{**message, "content": message.get("content", "")} for message in given["messages"]],
+        "stream": given["stream"],
+        # Without these two, Ollama cuts a long prompt and still answers 200. The SDK has no argument for them.
+        "truncate": False,
+        "shift": False,
+    } | {key: value for key, value in given.items() if key != "messages" and value != []}
+
+
+async def _check_whole_answer(response: httpx.Response) -> None:
+    """The SDK takes any HTTP 200 for a reply."""
+    if not json.loads(response.request.content or "{}").get("stream"):
+        await response.aread()
+        if not (answer := json_object(response.text)) or answer.get("error"):
+            raise ErrorAnswer(200, response.text)
+
+
+def _written(answer: ChatResponse) -> tuple[str, str]:
+    return answer.message.content or "", answer.message.thinking or ""
+
+
+def _check_option(name: str, value: object) -> None:
+    if name in _SET_BY:
+        raise InputError(f"options.{name} is set by {_SET_BY[name]}")
+    if name not in _OPTIONS:
+        raise InputError(f"options: Ollama would ignore the {unknown('option', name, _OPTIONS)}")
+    kind, in_words = _OPTIONS[name]
+    try:
+        TypeAdapter(kind | None).validate_python(
+            int(value) if isinstance(value, float) and value.is_integer() else value
+        )
+    except ValidationError:
+        raise InputError(f"options.{name} must be {in_words}, not {value!r}") from None

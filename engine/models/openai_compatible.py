@@ -1,19 +1,29 @@
-"""Any server that speaks OpenAI's chat completions."""
+"""Any server that speaks OpenAI's API, Azure among them, through the `openai` package."""
 
 from __future__ import annotations
 
+import json
 import os
 import re
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from collections import defaultdict
+from collections.abc import Awaitable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 from urllib.parse import urlsplit
 
-from engine.api import InputError, Reply, Request, WindowExceeded, estimate_tokens
-from engine.models.base import ModelUnusable, TransientFault
-from engine.models.http import HttpModel, Rejected, count
+from engine.api import InputError, Reply, Request, WindowExceeded
+from engine.models.answers import CHAT, MESSAGES, Answer, read_answer, with_estimates
+from engine.models.base import ModelUnusable, Rejected, Repeating
+from engine.models.endings import OLLAMA_FINGERPRINT, Endings
+from engine.models.http import HttpModel, chat_messages, check_variable
+from engine.models.windows import RequestSize, check_had_room, check_not_cut
+
+if TYPE_CHECKING:
+    from openai import AsyncOpenAI
 
 OLLAMA_DEFAULT_WINDOW = 4096
+
+T = TypeVar("T")
 
 
 @dataclass(kw_only=True)
@@ -25,16 +35,22 @@ class OpenAICompatible(HttpModel):
     """The name tried first for the reply's limit."""
     extra_body: dict[str, Any] = field(default_factory=dict)
     """Further fields of the request, such as `reasoning_effort`."""
+    api_version: str | None = None
+    """Azure's. With it, `base_url` is the resource's endpoint and `name` is the deployment."""
 
     _takes_seed: bool = field(default=True, init=False, repr=False)
+    _endings: dict[tuple[str, bool], Endings] = field(
+        default_factory=lambda: defaultdict(Endings), init=False, repr=False, compare=False
+    )
+    """By API, and whether it streams."""
 
     def __post_init__(self) -> None:
         ours = {"model", "messages", "stream", "n", "seed", "temperature", "max_tokens", "max_completion_tokens"}
         if taken := sorted(self.extra_body.keys() & ours):
             raise InputError(f"extra_body.{taken[0]} is set by the engine")
-        if self.api_key_env and not re.fullmatch(r"[A-Za-z_]\w*", self.api_key_env):
-            raise InputError("api_key_env takes the name of an environment variable, not the key")
-        self.check_url()
+        if self.api_key_env:
+            check_variable(self.api_key_env, "api_key_env")
+        super().__post_init__()
 
     @property
     def key(self) -> str:
@@ -45,50 +61,58 @@ class OpenAICompatible(HttpModel):
             return f"\nCheck the key in {self.api_key_env or 'model.api_key_env'}."
         return f"\nCheck model.name ({self.name}) and model.base_url." if status != 402 else ""
 
+    def connect(self) -> AsyncOpenAI:
+        import httpx
+        import openai
+
+        from engine.models.connections import client_options
+
+        address, query = self.address
+        # What is not given here, the SDK takes from the environment.
+        given: dict[str, Any] = {
+            "api_key": self.key or "never sent",
+            "default_query": query,
+            "max_retries": 0,
+            "http_client": httpx.AsyncClient(**client_options(self.url, proxied=not self.on_loopback)),
+        }
+        if self.api_version:
+            endpoint = re.sub(r"/openai(/.*)?$", "", address)
+            deployment = next(iter(re.findall(r"/openai/deployments/([^/]+)", address)), self.name)
+            given |= {"azure_endpoint": endpoint, "azure_deployment": deployment, "api_version": self.api_version}
+            client: AsyncOpenAI = openai.AsyncAzureOpenAI(**given)
+        else:
+            client = openai.AsyncOpenAI(base_url=address, **given)
+        _ = client.chat.completions.with_raw_response  # It is loaded on first use.
+        return client
+
     async def identify(self) -> Mapping[str, str]:
         if self.key_required and not self.key:
             raise InputError(f"{self.name} needs a key: set {self.api_key_env}")
         if not re.fullmatch(r"[!-~]*", self.key):
             raise InputError(f"the key in {self.api_key_env} holds a space or a character that is not ASCII")
+        await self.check_environment()
         # Two hosts may serve different things under one name.
         return {} if self.on_loopback else {"host": str(urlsplit(self.url).hostname)}
 
     async def complete(self, request: Request) -> Reply:
-        at_most = sum(estimate_tokens(message.content) for message in request.messages)
-        if at_most // 2 > self.window:
+        size = RequestSize.of([message.content for message in request.messages], request.max_tokens, self.window)
+        if size.estimate // 2 > self.window:
             raise WindowExceeded(f"the prompt is over the window of {self.window} tokens")
-        body, answer = await self._negotiate(request)
-        choice, message = self._choice(answer)
-        text, reasoning = _text(message.get("content")), _text(_reasoning(message))
-        usage = answer["usage"] if isinstance(answer.get("usage"), dict) else {}
-        tokens_in, tokens_out = count(usage.get("prompt_tokens")), count(usage.get("completion_tokens"))
-        self._check_not_cut(answer, at_most, tokens_in or 0, tokens_out or 0)
-        return Reply(
-            text=text,
-            finish="length" if choice.get("finish_reason") in ("length", "max_tokens", "model_length") else "stop",
-            tokens_in=at_most if tokens_in is None else tokens_in,
-            tokens_out=estimate_tokens(text + reasoning) if tokens_out is None else tokens_out,
-            reasoning=reasoning,
-            seeded="seed" in body,
-            sent=body,
-            blank=message.get("content") is None and choice.get("finish_reason") != "length" and not _says_why(message),
-        )
-
-    async def _negotiate(self, request: Request) -> tuple[dict[str, Any], dict[str, Any]]:
-        """Send the request, in the dialect that the server turns out to speak."""
         tried = set()
-        while True:
+        while True:  # Until the request is in the dialect that the server turns out to speak.
             tried.add(limit_key := self.limit_key)
             body = {
                 "model": self.name,
-                "messages": [asdict(message) for message in request.messages],
+                "messages": chat_messages(request.messages),
                 limit_key: request.max_tokens,
                 **({} if self.temperature is None else {"temperature": self.temperature}),
                 **({"seed": request.seed} if self._takes_seed else {}),
                 **self.extra_body,
             }
             try:
-                return body, await self.exchange("/chat/completions", body)
+                return replace(await self._chat(body, size), sent=body)
+            except Repeating:
+                return with_estimates(Reply("", "repetition", seeded=False, sent=body), size.estimate)
             except Rejected as error:
                 refused = re.search(
                     r"unsupported|not support|unrecognized|unknown|not permitted|instead", str(error), re.I
@@ -102,39 +126,70 @@ class OpenAICompatible(HttpModel):
                 else:
                     raise
 
-    def _choice(self, answer: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-        choices = answer.get("choices")
-        choice = choices[0] if isinstance(choices, list) and choices else None
-        if not isinstance(choice, dict) or not isinstance(choice.get("message"), dict):
-            raise TransientFault(f"{self.provider} answered HTTP 200 with no choices")
-        if choice.get("error") or choice.get("finish_reason") in ("error", "abort", "insufficient_system_resource"):
-            raise TransientFault(
-                f"{self.provider} broke off its reply: {choice.get('error') or choice['finish_reason']}"
-            )
-        if choice.get("finish_reason") == "content_filter":
-            raise Rejected(f"the content filter of {self.provider} withheld the reply")
-        return choice, choice["message"]
+    async def forward(
+        self, path: str, body: Mapping[str, Any], headers: Mapping[str, str], size: RequestSize
+    ) -> tuple[Reply, Answer]:
+        """Send on a request that another program wrote, and judge the answer like any other."""
+        content = json.dumps(body)
+        options = {"headers": self._headers(headers, path)}
+        async with self.calling(size):
+            data = await _unwrapped(self.client.post(path, cast_to=bytes, content=content.encode(), options=options))
+            answer = read_answer(path, self.without_echo(data.decode(errors="replace"), [content]))
+        return self._reply(path, answer, size), answer
 
-    def _check_not_cut(self, answer: dict[str, Any], at_most: int, tokens_in: int, tokens_out: int) -> None:
-        """This API cannot forbid cutting a prompt, so look for the signs."""
-        if answer.get("system_fingerprint") == "fp_ollama" and at_most + tokens_out > OLLAMA_DEFAULT_WINDOW:
+    async def _chat(self, body: dict[str, Any], size: RequestSize) -> Reply:
+        # The answer is read raw, since the SDK's types take in silence what compatible servers get wrong. The body goes
+        # as `extra_body`, which the SDK sends as it is, with no walk over its types for each message.
+        create = self.client.chat.completions.with_raw_response.create
+        headers = {name.title(): value for name, value in self._headers({}, CHAT).items()}
+        prompt = [message["content"] for message in body["messages"]]
+        async with self.calling(size):
+            raw = await _unwrapped(create(model=self.name, messages=[], extra_body=body, extra_headers=headers))
+            answer = read_answer(CHAT, self.without_echo(raw.content.decode(errors="replace"), prompt))
+        reply = self._reply(CHAT, answer, size)
+        if answer.fingerprint == OLLAMA_FINGERPRINT and size.estimate + answer.tokens_out > OLLAMA_DEFAULT_WINDOW:
             raise ModelUnusable("Ollama's /v1 endpoint may cut a prompt this long in silence; use model=ollama")
-        at_a_usual_window = any(0 <= 2**power - tokens_in <= 4 for power in range(10, 18))
-        if at_a_usual_window and tokens_in < at_most // 2:
-            raise ModelUnusable(f"{self.provider} seems to have cut a prompt at {tokens_in} tokens; lower model.window")
+        return replace(reply, seconds=raw.elapsed.total_seconds())
 
-
-def _reasoning(message: dict[str, Any]) -> object:
-    return message.get("reasoning_content") or message.get("reasoning")
-
-
-def _says_why(message: dict[str, Any]) -> bool:
-    return bool(_reasoning(message) or message.get("refusal") or message.get("tool_calls"))
-
-
-def _text(content: object) -> str:
-    if isinstance(content, list):
-        return "".join(
-            str(part.get("text", "")) for part in content if isinstance(part, dict) and part.get("type") == "text"
+    def _reply(self, path: str, answer: Answer, size: RequestSize) -> Reply:
+        content = answer.content
+        check_not_cut(self.provider, size, answer.tokens_in)
+        finish = self._endings[path, answer.is_stream].finish(answer, self.provider, size.max_tokens)
+        if path == CHAT and content.unread:
+            raise Rejected(f"{self.provider} sent content that cannot be read as text: {content.unread[0][:80]}")
+        if finish == "length":
+            check_had_room(self.provider, size, answer.tokens_in, answer.tokens_out)
+        reply = Reply(
+            text=content.text,
+            finish=finish,
+            tokens_in=answer.tokens_in,
+            tokens_out=answer.tokens_out,
+            reasoning=content.reasoning,
+            seeded=False,  # Many servers take a seed and ignore it, and none says whether it did.
+            blank=answer.has_null_content and finish == "stop" and not (answer.written or content.refusal),
+            tool_calls=tuple(content.tool_calls),
+            model=answer.model,
+            fingerprint=answer.fingerprint,
         )
-    return content if isinstance(content, str) else ""
+        return with_estimates(reply, size.estimate)
+
+    def _headers(self, forwarded: Mapping[str, str], path: str) -> dict[str, Any]:
+        """None of the SDK's own is sent, since it adds some from the environment: an organisation, even a key."""
+        from openai import __version__, omit
+
+        unsent = dict.fromkeys([*map(str.lower, self.client.default_headers), "authorization", "api-key"], omit)
+        plain = {"accept": "application/json", "user-agent": f"AsyncOpenAI/Python {__version__}"}
+        key = {"api-key": self.key} if self.api_version else {"authorization": f"Bearer {self.key}"}
+        key |= {"x-api-key": self.key} if path == MESSAGES else {}
+        own = (key if self.key else {}) | self.own_headers
+        return {**unsent, **plain, **forwarded, "content-type": "application/json", **own}
+
+
+async def _unwrapped(call: Awaitable[T]) -> T:
+    """The SDK has one error for a server that is down and for a call that broke off, which may be billed."""
+    from openai import APIConnectionError
+
+    try:
+        return await call
+    except APIConnectionError as error:
+        raise error.__cause__ or error from None

@@ -59,7 +59,7 @@ class Replay(Model):
 
     async def complete(self, request: Request) -> Reply:
         sent = {"messages": [asdict(message) for message in request.messages]}
-        return Reply(self.replies[_plain(request.task)][request.repetition], sent=sent)
+        return Reply(self.replies[_plain(request.task)][request.repetition], seeded=False, sent=sent)
 
 
 def _field(row: dict[str, object], keys: tuple[str, ...], where: str) -> object:

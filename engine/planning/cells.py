@@ -196,7 +196,7 @@ def _label(
     composed: Composed, group: str, incidental: Collection[str] = (), swept: Mapping[str, int] | None = None
 ) -> str:
     changes = sorted({**composed.changes[group], **(swept or {})}.items())
-    shown = ",".join(f"{key}={_short(key, value)}" for key, value in changes if key not in incidental)
+    shown = ",".join(f"{key}={_short(key, value)}" for key, value in changes if key.split(".")[0] not in incidental)
     return composed.choices[group] + (f"[{shown}]" if shown else "")
 
 

@@ -185,14 +185,20 @@ class Plan:
         return None if record and reruns and trial.changed_since(record, "prompts", "reading") else record
 
     def pending(self, study: Study) -> list[Trial]:
-        """The trials that need their model, or have no score under their present identity."""
+        """The trials that need their model, or have no score under their present identity.
+
+        Those in error come last: if they fail again they may stop the model, and the others have had their turn.
+        """
+
+        def failed(trial: Trial) -> bool:
+            return trial.id in study.latest and study.latest[trial.id].record.status == "error"
 
         def is_done(trial: Trial) -> bool:
             stored = study.latest.get(trial.id)
             is_scored = stored and stored.record.status == "scored" and trial.has_identity_of(stored.record)
             return bool(is_scored and self.kept_attempt(trial, study))
 
-        return [trial for trial in self.trials() if not is_done(trial)]
+        return sorted((trial for trial in self.trials() if not is_done(trial)), key=failed)
 
     def changes(self, study: Study) -> Iterator[str]:
         """What differs from the last time that each cell ran."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from engine.api import Call, Reply
+from engine.api import Call, Message, Reply, ToolResult, ToolUse
 
 AGENT_FILES = ("prompt.txt", "events.jsonl", "stdout.txt", "stderr.txt", "final_message.txt", "evidence.jsonl")
 
@@ -40,3 +40,15 @@ class Transcript:
     @property
     def seeded(self) -> bool:
         return not self.by_agent and all(reply.seeded for reply in self.replies)
+
+
+def in_words(said: Message | Reply) -> str:
+    """For a reader. A tool's call and its result both start with the call's id."""
+    if isinstance(said, ToolResult):
+        return f"[{said.call_id}] {said.content}"
+    text = said.text if isinstance(said, Reply) else said.content
+    calls = said.tool_calls if isinstance(said, Reply | ToolUse) else ()
+    lines = [text] * bool(text) + [f"[{call.id}] {call.name} {call.arguments}" for call in calls]
+    if not lines and isinstance(said, Reply) and said.reasoning:
+        return f"(only reasoning)\n{said.reasoning}"
+    return "\n".join(lines) or "(empty)"

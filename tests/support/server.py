@@ -36,6 +36,16 @@ def completion(content, finish="stop", **message):
     return Raw({"choices": [choice], "usage": {"prompt_tokens": 100, "completion_tokens": 20}})
 
 
+def error(status, message, **fields):
+    return Raw({"error": {"message": message, **fields}}, status)
+
+
+def events(*items):
+    """A stream of server-sent events."""
+    text = "".join(f"data: {item if isinstance(item, str) else json.dumps(item)}\n\n" for item in items)
+    return Raw(text, headers={"Content-Type": "text/event-stream"})
+
+
 class ScriptedServer(ThreadingHTTPServer):
     """Answers with each item of `script` in turn, then with `answer(request)`: text, `Raw`, `DROP` or `STALL`."""
 
@@ -48,6 +58,7 @@ class ScriptedServer(ThreadingHTTPServer):
         self.script, self.requests = [], []
         self.answer = lambda request: right_answer(request.prompt)
         self.models = {"mistral:7b": "aaa111", "llama3.1:8b": "bbb222", "qwen2.5:7b": "ccc333"}
+        self.version = "0.24.0"
         self.in_flight = self.most_in_flight = 0
         self.lock, self.closing = threading.Lock(), threading.Event()
 
@@ -71,7 +82,8 @@ class ScriptedServer(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.send(Raw({"models": [{"name": name, "digest": digest} for name, digest in self.server.models.items()]}))
+        models = [{"name": name, "model": name, "digest": digest} for name, digest in self.server.models.items()]
+        self.send(Raw({"version": self.server.version} if self.path == "/api/version" else {"models": models}))
 
     def do_POST(self):
         server = self.server
@@ -86,7 +98,7 @@ class _Handler(BaseHTTPRequestHandler):
             server.in_flight -= 1
         if answer is STALL:
             server.closing.wait()
-        elif isinstance(answer, str) and self.path == "/api/chat":
+        elif isinstance(answer, str) and "/api/chat" in self.path:
             message, counts = {"role": "assistant", "content": answer}, {"prompt_eval_count": 100, "eval_count": 20}
             self.send(Raw({"message": message, "done": True, "done_reason": "stop", **counts}))
         elif answer is not DROP:

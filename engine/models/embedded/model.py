@@ -107,6 +107,8 @@ class Embedded(Model):
             tokens_in=len(ids),
             tokens_out=len(generated.tokens),
             seconds=generated.seconds,
+            model=Path(self.name).name if self.is_folder else self.name,
+            fingerprint=self._source.revision,
             sent={
                 "messages": [asdict(message) for message in request.messages],
                 "prompt": prompt,

@@ -14,6 +14,7 @@ from engine.api import Call
 from engine.reporting.report.blocks import Trials
 from engine.store.records import TrialRecord, from_plain
 from engine.store.study import Study
+from engine.store.transcripts import in_words
 
 MOST_EMBEDDED_TRIALS = 1000
 MOST_EMBEDDED_CHARACTERS = 5_000_000
@@ -80,8 +81,8 @@ def _story(study: Study, record: TrialRecord) -> Iterator[tuple[str, str]]:
 
     for call in (from_plain(Call, call) for call in json.loads(read("calls.json") or "[]")):
         for message in call.messages:
-            yield f"{call.step}: prompt{f' ({message.role})' * (len(call.messages) > 1)}", message.content
-        yield (f"{call.step}: reply", call.reply.text) if call.reply else (f"{call.step}: no reply", call.problem)
+            yield f"{call.step}: prompt{f' ({message.role})' * (len(call.messages) > 1)}", in_words(message)
+        yield (f"{call.step}: reply", in_words(call.reply)) if call.reply else (f"{call.step}: no reply", call.problem)
     attempt = json.loads(read("attempt.json") or "{}")
     lists = attempt.get("evidence", {}).get("lists") or dict.fromkeys(("directives_kept", "directives_removed"))
     evidence = lists | attempt.get("evidence", {})

@@ -16,6 +16,7 @@ from engine.store.mlflow.ownership import STORE
 from engine.store.mlflow.runs import KEY
 from engine.store.records import from_plain
 from engine.store.study import Stored
+from engine.store.transcripts import in_words
 
 if TYPE_CHECKING:
     from mlflow.entities import Span, TraceInfo
@@ -84,11 +85,11 @@ def _trace(mirror: Mirror, stored: Stored) -> tuple[TraceInfo, list[Span]]:
 
 
 def _attributes(call: Call) -> dict[str, Any]:
-    inputs = {"messages": [vars(message) for message in call.messages], "seed": call.seed}
+    inputs = {"messages": [{"role": one.role, "content": in_words(one)} for one in call.messages], "seed": call.seed}
     attributes = {"mlflow.spanType": "CHAT_MODEL", "mlflow.spanInputs": inputs, "shared_reply": call.cached}
     if not (reply := call.reply):
         return attributes
-    choice = {"index": 0, "message": {"role": "assistant", "content": reply.text}, "finish_reason": reply.finish}
+    choice = {"index": 0, "message": {"role": "assistant", "content": in_words(reply)}, "finish_reason": reply.finish}
     return attributes | {
         "mlflow.spanOutputs": {"choices": [choice]},
         "mlflow.chat.tokenUsage": _usage(reply.tokens_in, reply.tokens_out),

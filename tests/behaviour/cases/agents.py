@@ -36,7 +36,8 @@ def agents():
 
 def _runs(agent, language, task, overrides, conditions):
     with ScriptedServer() as server:
-        server.answer = lambda request: Raw({"output": [], "usage": {"input_tokens": 1, "output_tokens": 1}})
+        response = Raw({"output": [], "usage": {"input_tokens": 1, "output_tokens": 1}})
+        server.answer = lambda request: "Yes." if "chat" in request.path else response
         model = (*overrides, "model.name=served", f"model.base_url={server.url}/v1")
         arms = f"condition={','.join(conditions)}"
         trials = run(language, *model, arms, f"task.only=[{task}]", scripted.protocol(language), "sandbox=local")

@@ -34,7 +34,7 @@ def session(cli):
     async def run(*command, equipment=Equipment(), **settings):  # noqa: B008
         model, log, machine = AgentCommand(name="agent", command=command, **settings), Transcript(), Machine(1)
         with writing(cli.folder, "default") as writer:
-            gateway = Gateway([model], writer, Budget(None, 0), machine)
+            gateway = Gateway([model.model], writer, Budget(None, 0), machine)
             context = TrialContext(model, *brief_and_boundary(), machine, gateway, None)
             try:
                 made, error = await Session(context, "", equipment, log).run(), ""

@@ -1,11 +1,12 @@
 """What passes between an agent and its model's endpoint, which here is a server on loopback."""
 
 import json
+import re
 
 import pytest
 
-from tests.support.agents import say, stream
-from tests.support.server import STALL, Raw, completion
+from tests.support.agents import say, shell, stream
+from tests.support.server import STALL, Raw, completion, error, events
 
 KEY = "sk-made-up-for-this-test"
 PRICES = {"usd_per_million_in": 10, "usd_per_million_out": 100, "max_tokens": 100}
@@ -107,5 +108,66 @@ def test_an_agent_that_cannot_reach_its_model_is_an_error(client, server, script
 def test_an_agent_that_uses_up_an_allowance_is_scored(client, server):
     run = client("fix()\nwhile True: post()", max_calls=2)
     assert (run.log.exhausted, len(server.requests)) == ("call_limit", 2) and run.made.candidate.files
-    server.script = [Raw({"error": {"code": "context_length_exceeded"}}, 400)]
-    assert client("fix(); raise SystemExit(post())").log.exhausted == "window_exceeded"
+
+
+@pytest.mark.parametrize(
+    ("answer", "outcome"),
+    [
+        (error(400, "Too long", code="context_length_exceeded"), "window_exceeded"),
+        (error(500, "prediction aborted, token repeat limit reached"), "repetition"),
+        (events({"type": "response.output_text.delta", "delta": "x = " + "0" * 31}), "repetition"),
+        (
+            Raw({"output": [], "status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}),
+            "token_limit",
+        ),
+    ],
+)
+def test_what_an_agents_model_used_up_is_scored(client, server, answer, outcome):
+    server.script = [answer]
+    run = client("fix(); post(input='word ' * 12_000); raise SystemExit(1)")
+    assert (run.error, run.log.exhausted) == ("", outcome)
+
+
+@pytest.mark.parametrize(
+    ("words", "answer", "reason"),
+    [
+        (10, error(400, "Too long", code="context_length_exceeded"), "model.window"),
+        (10, error(400, "max_tokens is too large: the maximum context length is 1024"), "model.max_tokens=1024"),
+        (12_000, Raw({"error": "The context size has been exceeded"}, 400), "model.concurrency"),
+        (12_000, Raw({**completion("ok").body, "usage": {"prompt_tokens": 2051}}), "cut a prompt"),
+        (10, completion("", "safety"), "content filter"),
+        (10, completion("```python\ndef f(", None), "no finish reason"),
+    ],
+)
+def test_a_servers_fault_is_an_error_for_an_agent_too(client, server, words, answer, reason):
+    server.answer = lambda request: answer
+    messages = f"[dict(role='user', content='word ' * {words})]"
+    assert reason in client(f"fix(); post('/chat/completions', messages={messages})").error
+
+
+@pytest.mark.parametrize("model", [["model=codex"], ["model=agent_command", "model.command=[sh]"]])
+def test_reply_limit_at_an_agents_window_is_refused_at_planning(cli, tiny, server, model):
+    given = [*model, "++model.window=8192", f"model.base_url={server.url}", f"task.path={tiny}", "allow_paid=true"]
+    assert "max_tokens=32768 leaves" in cli("run-suite", *given, status=2).err
+
+
+def test_an_agent_reaches_azure_with_headers_of_the_config(client, server):
+    client("post()", api_version="v", headers={"X-Team": "search"})
+    (request,) = server.requests
+    assert request.path == "/v1/openai/responses?api-version=v"
+    assert (request.headers["api-key"], request.headers["x-team"]) == (KEY, "search")
+
+
+def test_show_tells_each_tool_call_and_its_result(cli, agent, server):
+    server.script = [stream(shell("ls"), 7), stream(say("Done."))]
+    turns = [{"role": "user", "content": "Fix it"}, {**shell("ls"), "call_id": "c7"}]
+    turns += [{"type": "function_call_output", "call_id": "c7", "output": "bills.py"}]
+    script = f"{CLIENT}post(input={turns[:1]}); post(input={turns})"
+    (row,) = agent(script, f"model.base_url={server.url}", "condition=control", name="agent.py").values()
+    story = re.sub(r" \(\d+ tokens in.*", "", cli("show", row["trial"]).out)
+    assert story.split("\n\n")[1:5] == [
+        "=== call 1: user\nFix it",
+        '=== call 1: reply\n[c7] exec_command {"cmd": "ls"}',
+        "=== call 2: tool\n[c7] bills.py",
+        "=== call 2: reply\nDone.",
+    ]

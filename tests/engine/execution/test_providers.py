@@ -1,44 +1,16 @@
 """Faults of a model server: which are retried, which are the arm's doing, and which stop the model."""
 
-import asyncio
 import time
 
 import pytest
 
-from engine.api import InfrastructureError, Message, Request, WindowExceeded
+from engine.api import InfrastructureError
 from engine.execution import gateway
-from engine.execution.budget import Budget
 from engine.models.base import ModelUnusable
 from engine.models.ollama import Ollama
 from engine.models.openai_compatible import OpenAICompatible
-from engine.sandboxes.machine import Machine
-from tests.support.server import DROP, STALL, Raw, completion
-
-
-class Replies(dict):
-    reply, add_reply = dict.get, dict.__setitem__
-
-
-def ask(server, *tasks, kind=OpenAICompatible, **settings):
-    """One call for each task, one after another: its reply, or the error that it ended in."""
-    model = kind(**{"name": "m", "base_url": server.url, "backoff_seconds": 0.001, "retries": 2} | settings)
-
-    async def calls():
-        door, results = gateway.Gateway([model], Replies(), Budget(None, 0), Machine(1)), []
-        for task in tasks or ["t"]:
-            try:
-                results.append((await door.ask(model, "", Request((Message("user", "Hi"),), 50, 1, task, 0, "s")))[0])
-            except Exception as error:
-                results.append(error)
-        await model.close()
-        return results if tasks else results[0]
-
-    return asyncio.run(calls())
-
-
-def error(status, message, **fields):
-    return Raw({"error": {"message": message, **fields}}, status)
-
+from tests.support.calls import ask
+from tests.support.server import DROP, STALL, Raw, completion, error
 
 TRANSIENT = {
     "429": error(429, "Too many tokens a minute: context length is not the point"),
@@ -100,28 +72,9 @@ def test_limit_is_renamed_when_the_server_asks(server):
     assert limits == [{"max_tokens": 50}, {"max_completion_tokens": 50}, {"max_completion_tokens": 50}]
 
 
-def test_seed_that_cannot_be_honoured_is_recorded(server):
+def test_seed_that_the_server_refuses_is_left_out(server):
     server.script = [error(400, "Unknown parameter: seed")]
-    assert not ask(server).seeded
-
-
-@pytest.mark.parametrize(
-    ("kind", "refusal"),
-    [
-        (OpenAICompatible, error(400, "Too long", code="context_length_exceeded")),
-        (OpenAICompatible, error(400, "This model's maximum context length is 4096 tokens")),
-        (OpenAICompatible, error(500, "the request exceeds the available context size")),
-        (Ollama, Raw({"error": "the input length exceeds the context length"}, 400)),
-    ],
-)
-def test_prompt_over_the_window_is_not_retried(server, kind, refusal):
-    server.script = [refusal]
-    assert isinstance(ask(server, kind=kind), WindowExceeded)
-
-
-def test_ollama_that_cuts_a_prompt_anyway_is_stopped(server):
-    server.script = [Raw({"message": {"content": "x"}, "done": True, "prompt_eval_count": 8192, "eval_count": 1})]
-    assert "cut a prompt" in str(ask(server, kind=Ollama))
+    assert "seed" not in ask(server).sent
 
 
 @pytest.mark.parametrize(
@@ -152,7 +105,7 @@ def command(server, tiny):
         (completion(None, "length", reasoning_content="Let me think"), "token_limit"),
         (completion("```python\ndef total(self):\n    return sum(", "length"), "token_limit"),
         (completion(None), "no_code"),
-        (error(400, "Too long", code="context_length_exceeded"), "window_exceeded"),
+        (error(400, "prompt is too long: 40000 tokens > 32768 maximum"), "window_exceeded"),
     ],
 )
 def test_what_the_arm_used_up_is_scored(cli, command, server, answer, outcome):
@@ -222,3 +175,21 @@ def test_keyless_endpoint_gets_no_key(server):
 def test_preset_without_its_key_is_refused(cli, tiny, server):
     result = cli("model=glm", f"model.base_url={server.url}", "allow_paid=true", f"task.path={tiny}", status=2)
     assert "DEEPINFRA_API_KEY" in result.err
+
+
+def test_trials_that_fail_again_do_not_keep_new_ones_from_running(cli, command, server, without_mlflow):
+    server.answer = lambda request: Raw("", 503)
+    given = [*command, "model.retries=0", "model.concurrency=1"]
+    cli(*given, "repetitions=2", status=1)
+    failing = {request.body["seed"] for request in server.requests}
+    server.answer = lambda request: Raw("", 503) if request.body["seed"] in failing else "No code."
+    cli(*given, "repetitions=3", status=1)
+    assert [row["status"] for row in cli.rows() if row["repetition"] == 2] == ["scored"] * 2
+
+
+def test_ollamas_stop_on_a_loop_is_scored(cli, tiny, server, without_mlflow):
+    server.answer = lambda request: Raw(
+        {"message": {"role": "assistant", "content": "def f():\n\n\n\n"}, "done": False}
+    )
+    cli("model=qwen", f"model.base_url={server.url}", "+model.headers.X-Team=a", f"task.path={tiny}", "repetitions=2")
+    assert [(row["model"], row["score"], row["outcome"]) for row in cli.rows()] == [("qwen", 0, "repetition")] * 4

@@ -1,0 +1,71 @@
+"""The HTTP client that both SDKs are given. Import it late: httpx is slow to load."""
+
+from __future__ import annotations
+
+import ssl
+from collections.abc import AsyncIterator
+from functools import cache
+from typing import Any
+
+import httpx
+
+from engine.api import InputError
+from engine.models.base import Rejected
+from engine.models.http import ErrorAnswer
+from engine.reading import MB
+
+MAX_RESPONSE_BYTES = 32 * MB
+
+
+def client_options(url: str, *, proxied: bool) -> dict[str, Any]:
+    """For `httpx.AsyncClient`. A redirect is not followed, since it could take the prompt elsewhere."""
+    return {
+        "timeout": httpx.Timeout(None, connect=20),
+        "limits": httpx.Limits(max_connections=None),
+        "follow_redirects": False,
+        "trust_env": proxied,
+        "verify": _certificates(proxied or url.startswith("https:")),
+        "event_hooks": {"response": [_check]},
+    }
+
+
+async def check_environment() -> None:
+    """Name a proxy or a certificate file that cannot be used, before it fails a call."""
+    try:
+        await httpx.AsyncClient(**client_options("", proxied=True)).aclose()
+    except OSError as error:
+        raise InputError(f"SSL_CERT_FILE or SSL_CERT_DIR cannot be used: {error}") from None
+    except (ValueError, httpx.InvalidURL):  # Its message shows the address, which may hold a password.
+        raise InputError(
+            "ALL_PROXY, HTTPS_PROXY or HTTP_PROXY cannot be used, or else NO_PROXY. A proxy's address looks like "
+            "http://HOST:PORT or socks5://HOST:PORT"
+        ) from None
+
+
+@cache
+def _certificates(trust_env: bool) -> ssl.SSLContext:
+    return httpx.create_ssl_context(trust_env=trust_env)
+
+
+async def _check(response: httpx.Response) -> None:
+    """Each SDK has errors of its own, and Ollama's lose `Retry-After`, so a refusal is raised before they see it."""
+    assert isinstance(response.stream, httpx.AsyncByteStream)
+    response.stream = _Limited(response.stream, response.url.host)
+    if response.status_code != httpx.codes.OK:
+        await response.aread()
+        raise ErrorAnswer(response.status_code, response.text, response.headers.get("retry-after"))
+
+
+class _Limited(httpx.AsyncByteStream):
+    def __init__(self, stream: httpx.AsyncByteStream, host: str) -> None:
+        self._stream, self._host = stream, host
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        size = 0
+        async for chunk in self._stream:
+            if (size := size + len(chunk)) > MAX_RESPONSE_BYTES:
+                raise Rejected(f"{self._host} sent over the limit of {MAX_RESPONSE_BYTES // MB} MB")
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
