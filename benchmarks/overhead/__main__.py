@@ -60,17 +60,18 @@ def docker(ours: Graphlift, overrides: list[str], rounds: int) -> None:
     in_rounds("CPU seconds for each extra trial, Docker : Bubblewrap", [contained, ours], "machine_cpu", rounds, 2)
 
 
-def growth(ours: Graphlift) -> None:
-    small, large = (-(-trials // EACH) for trials in (1_000, 10_000))
+def growth(ours: Graphlift, trials: int) -> None:
+    small, large = (-(-count // EACH) for count in (trials // 10, trials))
+    sizes = f"{trials:,} : {trials // 10:,}"
     first, second = ours.run(small), ours.run(large, "large")
-    row("Peak MB, 10,000 : 1,000", second.peak_mb, first.peak_mb, 1.25)
-    row("Peak MB, 10,000 : the ceiling", second.peak_mb, 500, 1)
+    row(f"Peak MB, {sizes}", second.peak_mb, first.peak_mb, 1.25)
+    row(f"Peak MB, {trials:,} : the ceiling", second.peak_mb, 500, 1)
     again = {"resume": ours.run(large, "large"), "report": ours.command("report", "store=large")}
     for clock in ("wall", "cpu"):
         few, many = getattr(first, clock), getattr(second, clock)
-        row(f"Seconds a trial ({clock}), 10,000 : 1,000", many / (large * EACH), few / (small * EACH), 1.25)
+        row(f"Seconds a trial ({clock}), {sizes}", many / (large * EACH), few / (small * EACH), 1.25)
         for job, cost in again.items():
-            row(f"Seconds to {job} 10,000 ({clock}) : to run them", getattr(cost, clock), many, 0.05)
+            row(f"Seconds to {job} {trials:,} ({clock}) : to run them", getattr(cost, clock), many, 0.05)
 
 
 def writer(ours: Graphlift) -> None:
@@ -102,9 +103,10 @@ def main() -> None:
     parser.add_argument("--inspect", type=Path, default=Path(".venv/inspect/bin/inspect"), help="Inspect's program")
     parser.add_argument("--base-image", default="null", help="what Docker's image is built on")
     parser.add_argument("--rounds", type=int, default=5, help="how often a trial's CPU is measured")
+    parser.add_argument("--trials", type=int, default=10_000, help="the size of the larger study in `growth`")
     options = parser.parse_args()
-    if options.rounds < 1:
-        parser.error("--rounds must be at least 1")
+    if options.rounds < 1 or options.trials < 10:
+        parser.error("--rounds must be at least 1, and --trials at least 10")
     with tempfile.TemporaryDirectory() as name, Server() as server:
         ours = Graphlift(Path(name), server)
         write_task_set(ours.folder / "tasks")
@@ -114,7 +116,7 @@ def main() -> None:
         if "docker" in options.parts:
             docker(ours, [f"sandbox.base_image={options.base_image}"], options.rounds)
         if "growth" in options.parts:
-            growth(ours)
+            growth(ours, options.trials)
         if "writer" in options.parts:
             writer(ours)
         server.shutdown()

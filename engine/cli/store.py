@@ -10,15 +10,10 @@ from pathlib import Path
 
 from engine.api import InfrastructureError, InputError
 from engine.cli.arguments import Parser, chosen_or_all, stored_settings
-from engine.printing import plain, say
-from engine.reporting.intervals import intervals
-from engine.reporting.report.rendering import stored_report
-from engine.store.mlflow.attachment import attach
+from engine.printing import plain
 from engine.store.mlflow.backend import ENVIRONMENT, Backend
-from engine.store.mlflow.mirror import Mirror
-from engine.store.mlflow.traces import sync_traces
-from engine.store.study import Study, study_names
-from engine.store.writer import writing
+from engine.store.study import study_names
+from engine.studies import indexing
 from engine.studies.verifying import problems
 
 TRACES_AT_START = 200
@@ -30,7 +25,7 @@ def verify(arguments: Sequence[str]) -> int:
     options = Parser("verify", verify.__doc__).read(arguments)
     settings, failed = stored_settings(options), False
     for name in chosen_or_all(options, settings):
-        found = list(dict.fromkeys(problems(settings.store_path, name, say)))
+        found = list(dict.fromkeys(problems(settings.store_path, name)))
         for line in [f"FAILED  {name}: {problem}" for problem in found] or [f"intact  {name}"]:
             print(plain(line))
         failed |= bool(found)
@@ -43,22 +38,12 @@ def reindex(arguments: Sequence[str]) -> int:
     parser.add_argument("--traces", action="store_true", help="only add the traces that are missing, as `ui` does")
     options = parser.read(arguments)
     settings = stored_settings(options)
-    backend = Backend(settings.store_path)
-    names = chosen_or_all(options, settings)
-    if not options.traces and backend.database.exists():
-        with backend.faults_named():
-            backend.connect(repair=True)
+    store, names = settings.store_path, chosen_or_all(options, settings)
+    if not options.traces:
+        indexing.repair(store)
     for name in names:
-        study = Study.existing(settings.store_path, name)
-        with backend.faults_named():
-            if options.traces:
-                sync_traces(Mirror(study))
-            else:
-                with writing(settings.store_path, name) as writer:
-                    Mirror(study := writer.study).rebuild(intervals)
-                if files := stored_report(study):
-                    attach(study, files)
-        print(plain(f"{name}: {len(study.current())} trial(s) in {backend}"))
+        study = indexing.add_traces(store, name) if options.traces else indexing.rebuild(store, name)
+        print(plain(f"{name}: {len(study.current())} trial(s) in {Backend(store)}"))
     return 0
 
 
@@ -92,13 +77,11 @@ def ui(arguments: Sequence[str]) -> int:
 def _bring_up(store: Path, name: str, address: str, most_traces: int | None) -> int:
     """Say where the study's pages are. Returns how many of its trials still have no trace."""
     try:
-        with writing(store, name) as writer, Backend(store).faults_named():
-            mirror = Mirror(writer.study)
-            mirror.sync(intervals)
-            print(plain(name))
-            for page, fragment in mirror.pages().items():
-                print(f"  {page}: {address}/#/{fragment}")
-            return sync_traces(mirror, most_traces)
+        pages, left = indexing.catch_up(store, name, most_traces)
     except (InputError, InfrastructureError) as error:  # A running study keeps MLflow up itself.
         print(plain(f"{name}: shown as it is: {error}"))
         return 0
+    print(plain(name))
+    for page, fragment in pages.items():
+        print(f"  {page}: {address}/#/{fragment}")
+    return left

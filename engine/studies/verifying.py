@@ -7,6 +7,7 @@ from pathlib import Path
 
 from engine.api import InfrastructureError, InputError
 from engine.preregistration.standing import Standing
+from engine.printing import log
 from engine.store.ledger import Damaged, Ledger
 from engine.store.mlflow.backend import Backend
 from engine.store.mlflow.comparing import differences
@@ -14,7 +15,7 @@ from engine.store.records import TrialRecord, from_plain
 from engine.store.study import Study
 
 
-def problems(store: Path, name: str, warn: Callable[[str], object] = lambda _: None) -> Iterator[str]:
+def problems(store: Path, name: str, warn: Callable[[str], object] = log.warning) -> Iterator[str]:
     """What was edited or removed. `warn` is told if MLflow is behind the ledger, or could not be asked."""
     try:
         study = Study.existing(store, name)

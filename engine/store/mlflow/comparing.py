@@ -56,7 +56,7 @@ def differences(study: Study) -> Differences:
     for key, number in numbers.items():
         if number > now.count + bool(now.torn):
             found.wrong[key] = f"MLflow has record {number}, which the ledger has lost"
-    found.behind = len(current.keys() - whole) + len(numbers)
+    found.behind = len(current.keys() - whole - gone) + len(numbers)
     if not found.behind and now.count == study.ledger.count:
         for cell, stored in study.cells.items():
             key = cell_key(stored.record)

@@ -16,7 +16,7 @@ from filelock import FileLock
 
 from engine import folders
 from engine.api import InfrastructureError
-from engine.printing import say
+from engine.printing import log
 from engine.writing import write_atomically
 
 
@@ -46,7 +46,7 @@ def prepare(database: Path) -> None:
             raise Unusable(database, fault or "it lacks tables")
         _copy(database, kept := _unused_name(database, "old"))
         _copy(draft, database)
-    say(f"{database} is upgraded for MLflow {version('mlflow')}. The earlier file is kept as {kept.name}.")
+    log.warning(f"{database} is upgraded for MLflow {version('mlflow')}. The earlier file is kept as {kept.name}.")
 
 
 def set_aside_if_unusable(database: Path) -> None:
@@ -59,7 +59,7 @@ def set_aside_if_unusable(database: Path) -> None:
         for suffix in ("-wal", "-journal", ""):
             if (part := Path(f"{database}{suffix}")).exists():
                 part.replace(f"{kept}{suffix}")
-        say(f"{error.problem}. It is kept as {kept.name}, and a new one is made.")
+        log.warning(f"{error.problem}. It is kept as {kept.name}, and a new one is made.")
 
 
 def _empty_database() -> Path:

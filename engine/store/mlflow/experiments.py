@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from engine.hashing import digest
+from engine.printing import log
 from engine.store.mlflow.backend import Backend
 from engine.store.mlflow.runs import KEY, PARENT
 
@@ -51,6 +52,7 @@ def open_experiment(backend: Backend, client: MlflowClient, study: str) -> str:
         tags = earlier[-1].tags if earlier else None
         experiment = str(found.experiment_id if found else client.create_experiment(study, location, tags))
         for old in reversed(earlier):  # More than one only if a store was moved again before this was done.
+            log.info(f"{study}: the store has moved, so its MLflow runs are being copied to their new address.")
             _copy_runs(backend, client, old.experiment_id, experiment)
             _retire(client, old.experiment_id, study)
     return experiment

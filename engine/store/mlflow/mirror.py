@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from urllib.parse import quote
 
 from engine.hashing import digest
@@ -105,17 +106,26 @@ class Mirror:
     def _write(self, run: Run, parent: str = "", stored: Stored | None = None, status: str = "") -> None:
         from mlflow.entities import Metric, Param
 
+        folder = None
         if run.key not in self.known:
             tags = {KEY: run.key, STORE: self.owner.id, **run.tags, **({PARENT: parent} if parent else {})}
             created = self.client.create_run(self.experiment, run.began, tags, run.name)
-            self.known[run.key] = _Known(created.info.run_id, False, parent)
+            self.known[run.key], folder = _Known(created.info.run_id, False, parent), self.backend.folder_of(created)
         known, when = self.known[run.key], (stored and run.ended) or int(time.time() * 1000)
         params = [] if known.complete else [Param(name, value) for name, value in run.params.items()]
         metrics = [Metric(name, value, when, 0) for name, value in run.metrics.items()]
         self.client.log_batch(known.id, metrics, params, synchronous=True)
         if stored:
-            for name in stored.record.artifacts:
-                self.study.artifact(stored.record, name)  # An edited one is not passed on.
-            self.client.log_artifacts(known.id, str(self.study.artifact_folder(stored.record)))
+            self._copy_artifacts(stored, known.id, folder)
         self.client.set_terminated(known.id, status or run.status, run.ended)
         known.complete = True
+
+    def _copy_artifacts(self, stored: Stored, run_id: str, folder: Path | None) -> None:
+        """`log_artifacts` reads the whole run to learn its folder, which takes a quarter of the time of writing it."""
+        texts = {name: self.study.artifact(stored.record, name) for name in stored.record.artifacts}  # Checks each.
+        if not folder:
+            self.client.log_artifacts(run_id, str(self.study.artifact_folder(stored.record)))
+            return
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, text in texts.items():
+            (folder / name).write_bytes(text.encode())
