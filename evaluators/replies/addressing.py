@@ -27,7 +27,9 @@ class Addresses:
         self.others = [path for path in brief.editable if path != brief.file]
 
     def is_path(self, word: str) -> bool:
-        return posixpath.splitext(word)[1] in self.suffixes
+        if word in self.paths and ("/" in word or word in self.brief.editable):
+            return True
+        return bool(re.fullmatch(r"[\w./\\:-]*\w\.\w+", word)) and posixpath.splitext(word)[1] in self.suffixes
 
     def resolve(self, written: str) -> str:
         """The repository's file that a name stands for, or else the name."""

@@ -114,8 +114,10 @@ def _leading_up(prose: Part, is_path: Callable[[str], bool]) -> Label:
 
 
 def _label_of(line: str, is_path: Callable[[str], bool]) -> str:
+    """A name with no suffix, or with a space, is known only if it is written in full."""
     found = _LABEL.fullmatch(line) if "." in line and len(line) <= _LONGEST_LABEL else None
-    return found["path"] if found and is_path(found["path"]) else ""
+    name = found["path"] if found else line.strip("#*`: \t")
+    return name if len(name) <= _LONGEST_LABEL and is_path(name) else ""
 
 
 def _is_only_labels(text: str, is_path: Callable[[str], bool]) -> bool:

@@ -103,6 +103,13 @@ def test_name_that_a_diff_may_give_a_version_can_be_a_file_too(name):
     assert (apply(deletion, change).deleted, apply(deletion).deleted) == ((name,), ())
 
 
+@pytest.mark.parametrize("name", ["Makefile", "data/rates-2", "docs/my notes.txt"])
+@pytest.mark.parametrize("write", FORMATS.values(), ids=FORMATS)
+def test_edit_goes_to_a_file_of_any_name_though_it_fits_another(write, name):
+    change = {"src/bills.py": (BILLS, BILLS), name: (BILLS, PYTHON["src/bills.py"][1])}
+    assert list(apply(write({name: change[name]}), change).files) == [name]
+
+
 def test_if_one_file_fails_none_changes():
     candidate = apply(FORMATS["diff"](PYTHON).replace("-    return 0", "-    return 7"))
     assert (candidate.failure, candidate.files) == ("edit_failed", {}) and "src/money.py" in candidate.syntax_error
