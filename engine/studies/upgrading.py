@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from engine import behaviour
 from engine.analysis.wording import count
-from engine.api import InfrastructureError, InputError, Request
+from engine.api import InputError, Request
 from engine.execution.attempts import AttemptRecord
 from engine.execution.gateway import reply_key
 from engine.execution.jobs import Worker
@@ -40,9 +40,9 @@ async def renew(upgrade: Upgrade, sandboxes: Sandboxes, writer: Writer, progress
                 continue
             try:
                 made = await _renewed(one, earlier, worker, writer)
-            except Exception as error:  # A user's condition may fail in any way on replies that it never got.
-                if isinstance(error, InfrastructureError) and not isinstance(error, NeedsCall):
-                    raise
+            except Exception as error:  # Whatever it was, the stored result is kept, and the next run tries again.
+                if not isinstance(error, NeedsCall):
+                    log.warning(f"the replies of the trial {one.trial.id} cannot be read again: {error!r}")
                 made = earlier
                 stuck.append(one)
             if made is not earlier or one.changed("scoring"):

@@ -8,7 +8,7 @@ import pytest
 
 import graphlift
 from engine import behaviour
-from engine.api import Candidate
+from engine.api import Candidate, InfrastructureError
 from engine.execution import bench
 from evaluators.python.adapter import PythonAdapter
 from tests.support.answers import SPLIT_WRONG, fenced, right_answer
@@ -250,6 +250,23 @@ def test_damaged_attempt_is_not_bought_again(cli, server, sweep, upgrade):
 
     assert "was edited" in cli("-m", *sweep).err
     assert not server.requests
+
+
+def test_reply_that_is_beyond_todays_limits_stops_no_other(cli, server, sweep, upgrade, monkeypatch):
+    cli("-m", *sweep)
+    apply = PythonAdapter.apply
+
+    def limited(self, brief, reply, base):
+        if "split_bill" in reply:
+            raise InfrastructureError("too deep for Graphlift")
+        return apply(self, brief, reply, base)
+
+    monkeypatch.setattr(PythonAdapter, "apply", limited)
+    upgrade("python replies")
+    said = cli("-m", *sweep).err
+
+    assert "too deep for Graphlift" in said and "2 stored trials read" in said
+    assert paired_tasks() == [1] and not server.requests
 
 
 def test_agent_pair_stands_and_is_rerun_whole(cli, tiny, upgrade):
