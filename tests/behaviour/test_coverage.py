@@ -8,14 +8,15 @@ from engine.planning.cells import cells_of
 from engine.planning.identity import behaviour_of
 from engine.planning.sweep import Composer
 from tests.behaviour.cases import agents, arms
+from tests.behaviour.cases.studies import FIRST_TASK
 from tests.behaviour.goldens import DATA
-
-TASKS = {"python": "split", "c": "one-exit"}
 
 
 def steps_of(language, *overrides):
     """For each cell."""
-    cells = cells_of(Composer().sweep([f"task.path={DATA / language}", f"task.only=[{TASKS[language]}]", *overrides]))
+    cells = cells_of(
+        Composer().sweep([f"task.path={DATA / language}", f"task.only=[{FIRST_TASK[language]}]", *overrides])
+    )
     return [behaviour_of(cell) for cell in cells]
 
 
@@ -24,7 +25,7 @@ def test_every_shipped_condition_has_cases():
     assert shipped == {*arms.STEPS, *agents.SHIPPED}
 
 
-@pytest.mark.parametrize("language", TASKS)
+@pytest.mark.parametrize("language", FIRST_TASK)
 def test_chat_arm_depends_on_the_steps_of_its_cases_and_on_those_that_they_script(language):
     stamped = steps_of(language, "model=mistral", f"condition={','.join(arms.STEPS)}")
     for (condition, steps), has in zip(arms.STEPS.items(), stamped, strict=True):
@@ -34,7 +35,7 @@ def test_chat_arm_depends_on_the_steps_of_its_cases_and_on_those_that_they_scrip
             assert {name.format(language) for name in names} <= at(has, stage).keys(), condition
 
 
-@pytest.mark.parametrize("language", TASKS)
+@pytest.mark.parametrize("language", FIRST_TASK)
 def test_agent_arm_depends_on_the_steps_of_its_cases_and_on_those_that_they_script(language):
     pair = ("condition=control,treatment", "model=agent_command", "model.command=[sh]")
     for has, tools in zip(steps_of(language, *pair), ([], ["graph tools"]), strict=True):

@@ -13,7 +13,6 @@ SHIPPED = ("control", "treatment")
 VARIANTS = {
     "told": {"tools": False, "enforcement": False},
     "enforced": {"tools": False},
-    "offered": {"instructions": False, "enforcement": False},
 }
 
 _COUNTS = ("test_runs", "graph_calls", "snapshots", "hook_calls", "hook_blocks", "faithful")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from conditions.steps.prompting import Context, Fact, ask
 from engine.api import Attempt, Evidence, Message, estimate_tokens
 from tests.behaviour.cases import scripted
-from tests.behaviour.cases.studies import ADAPTERS, config, run, target, tasks
+from tests.behaviour.cases.studies import ADAPTERS, FIRST_TASK, config, run, target, tasks
 from tests.behaviour.goldens import Case, as_lines, digest
 
 _SHARED = ("task brief", "shared prompts")
@@ -82,7 +82,9 @@ def briefs():
 def arms(language):
     common = (scripted.protocol(language), "sandbox=local")
     variants = {name: {"defaults": [base, "_self_"], **settings} for name, (base, settings) in VARIANTS.items()}
-    first = {"python": "split", "c": "one-exit"}[language]
+    if language == "c":  # The others differ in nothing that depends on the language.
+        variants = {name: variants[name] for name in ("source-tight", "kg-tight", "kg-bodies")}
+    first = FIRST_TASK[language]
     studies = {"": run(language, f"{config('condition', **variants)},{','.join(STEPS)}", scripted.model(), *common)}
     small = scripted.model(window=1000, max_tokens=200, refuses_over=1900)
     studies[", small window"] = run(language, "condition=refine,ma_kg", small, f"task.only=[{first}]", *common)

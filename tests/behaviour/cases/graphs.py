@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 
 from extractors.queries import neighbours, nodes_in, search
-from tests.behaviour.cases.studies import ADAPTERS, tasks
+from tests.behaviour.cases.studies import ADAPTERS, FIRST_TASK, tasks
 from tests.behaviour.goldens import DATA, Case, as_lines, digest
 
 LONGEST_VALUE = 300
@@ -15,12 +15,15 @@ QUERIES = (
     "cancelled notifications",
     "tally",
     "memory letters",
+    "count the letters of a text",
+    "report of refused texts",
+    "kind of sorter, size of block",
 )
 
 
 def graphs(language):
     adapter, step = ADAPTERS[language], f"{language} graph"
-    brief = adapter.brief(tasks(language)[{"python": "split", "c": "one-exit"}[language]])
+    brief = adapter.brief(tasks(language)[FIRST_TASK[language]])
     graph = adapter.graph(brief)
     yield Case(f"graph of the {language} tasks", _listing(graph), step, ("task brief",))
     answers = {f"search {query}": search(graph, query, 8) for query in QUERIES}

@@ -83,10 +83,9 @@ class FewCasesUnproven(NativeAdapter):
 
 
 def python():
-    rest = [name for name in CANDIDATES["python"] if name != "endless"]
-    yield from _study("python", "split", rest)
-    yield from _study("python", "split", ["endless"], "protocol.limits.test_seconds=1.5")
-    yield from _study("python", "split", ["partial", "unchanged"], "protocol=open-tests", setting=", open tests")
+    limit = "protocol.limits.test_seconds=2"
+    yield from _study("python", "split", CANDIDATES["python"], limit)
+    yield from _study("python", "split", ["partial", "unchanged"], limit, "protocol=open-tests", setting=", open tests")
     yield from _audits("python")
 
 

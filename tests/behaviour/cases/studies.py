@@ -15,6 +15,7 @@ from evaluators.python.adapter import PythonAdapter
 from tests.behaviour.goldens import DATA
 
 ADAPTERS = {"python": PythonAdapter(), "c": CAdapter()}
+FIRST_TASK = {"python": "split", "c": "one-exit"}
 
 _numbers = itertools.count()
 
@@ -34,13 +35,16 @@ class Trial:
 
 
 def run(language, *overrides):
-    """The study's trials, by condition and task. Files `conf/GROUP/NAME.yaml` are given by `config`."""
+    """The study's trials, by condition and task."""
     study = f"s{next(_numbers)}"
     command("-m", f"study={study}", f"task.path={DATA / language}", "repetitions=1", *overrides)
-    rows = [json.loads(line) for line in command("export", f"study={study}").splitlines()]
-    folder = Path("mlruns/studies", study, "trials")
+    folder = Path("mlruns/studies", study)
+    entries = map(json.loads, (folder / "ledger.jsonl").read_bytes().splitlines())
+    rows = [entry["body"] for entry in entries if entry["kind"] == "trial"]
+    for row in rows:
+        row["metrics"] = {name: float(value) for name, value in row["metrics"].items()}
     rows.sort(key=lambda row: (row["condition"], row["task"], row["repetition"]))
-    return [Trial(row, next(folder.glob(f"{row['trial']}-*"))) for row in rows]
+    return [Trial(row, next(folder.glob(f"trials/{row['trial']}-*"))) for row in rows]
 
 
 def config(group, **options):

@@ -616,3 +616,203 @@
           return text[0] + twice(size);
       }
       ```
+- name: several files
+  type: repair
+  symbols:
+  - due
+  start: |
+    int rate(void);
+
+    int due(int cents)
+    {
+        cents++;
+        return cents;
+    }
+
+    void idle(int cents)
+    {
+        cents++;
+    }
+  also_editable:
+    src/rates.c: |
+      int rate(void)
+      {
+          return 1;
+      }
+    limits.txt: |
+      most = 1
+  replies:
+    a block for each, under its name: |
+      src/tally.c
+      ```c
+      int due(int cents)
+      {
+          return cents * rate();
+      }
+      ```
+
+      **src/rates.c**
+      ```c
+      int rate(void)
+      {
+          return 2;
+      }
+      ```
+    a block for the other alone: |
+      ```c
+      int rate(void)
+      {
+          return 2;
+      }
+      ```
+    a file of no language: |
+      src/tally.c
+      ```c
+      int due(int cents)
+      {
+          return cents * rate();
+      }
+      ```
+
+      limits.txt
+      ```text
+      most = 2
+      ```
+    a block for a file that is not editable: |
+      ```c
+      int due(int cents)
+      {
+          return cents * rate();
+      }
+      ```
+
+      tests/driver.c
+      ```c
+      int rate(void)
+      {
+          return 1;
+      }
+      ```
+    a diff of both: |
+      ```diff
+      --- a/src/tally.c
+      +++ b/src/tally.c
+      @@ -1 +1 @@
+      -    return cents;
+      +    return cents * rate();
+      --- a/src/rates.c
+      +++ b/src/rates.c
+      @@ -1 +1 @@
+      -    return 1;
+      +    return 2;
+      ```
+    a diff with no fence, of old and new: |
+      --- old
+      +++ new
+      @@ ... @@
+      -    return cents;
+      +    return cents * rate();
+    a diff of an unknown file: |
+      ```diff
+      --- a/nowhere/x.c
+      +++ b/nowhere/x.c
+      @@ -1 +1 @@
+      -    return cents;
+      +    return cents * rate();
+      ```
+    a diff that deletes a file: |
+      ```diff
+      --- a/limits.txt
+      +++ /dev/null
+      @@ -1 +0,0 @@
+      -most = 1
+      --- a/src/tally.c
+      +++ b/src/tally.c
+      @@ -1 +1 @@
+      -    return cents;
+      +    return cents * rate();
+      ```
+    search and replace in both: |
+      src/tally.c
+      ```c
+      <<<<<<< SEARCH
+          return cents;
+      =======
+          return cents * rate();
+      >>>>>>> REPLACE
+      ```
+
+      src/rates.c
+      ```c
+      <<<<<<< SEARCH
+          return 1;
+      =======
+          return 2;
+      >>>>>>> REPLACE
+      ```
+    search and replace, indented otherwise: |
+      ```c
+      <<<<<<< SEARCH
+      return cents;
+      =======
+      return cents * rate();
+      >>>>>>> REPLACE
+      ```
+    search and replace that fits twice: |
+      ```c
+      <<<<<<< SEARCH
+          cents++;
+      =======
+          return cents * rate();
+      >>>>>>> REPLACE
+      ```
+    search and replace that fits nowhere: |
+      ```c
+      <<<<<<< SEARCH
+          nothing();
+      =======
+          return cents * rate();
+      >>>>>>> REPLACE
+      ```
+    search and replace, cut short: |-
+      ```
+      <<<<<<< SEARCH
+          return cents;
+      =======
+          return cents * rate
+    a patch of both: |
+      *** Begin Patch
+      *** Update File: src/tally.c
+      @@
+      -    return cents;
+      +    return cents * rate();
+      *** Update File: src/rates.c
+      @@
+      -    return 1;
+      +    return 2;
+      *** End Patch
+    a patch that adds a file: |
+      *** Begin Patch
+      *** Add File: new.txt
+      +new
+      *** Update File: src/tally.c
+      @@
+      -    return cents;
+      +    return cents * rate();
+      *** End Patch
+    an edit, then the whole: "```c\n<<<<<<< SEARCH\n    return cents;\n=======\n    return cents * rate(); \n>>>>>>>\
+      \ REPLACE\n```\nSo it reads:\n```c\nint due(int cents)\n{\n    return cents * rate();\n}\n```\n"
+- name: CRLF file with a BOM
+  type: repair
+  symbols:
+  - due
+  start: "\uFEFFint rate(void);\r\n\r\nint due(int cents)\r\n{\r\n    cents++;\r\n    return cents;\r\n}\r\n\r\n\
+    void idle(int cents)\r\n{\r\n    cents++;\r\n}\r\n"
+  replies:
+    function: |-
+      ```c
+      int due(int cents)
+      {
+          return cents * rate();
+      }
+      ```

@@ -848,3 +848,173 @@
       ```python
           return 12
       ```
+- name: several files
+  type: repair
+  symbols:
+  - due
+  start: |
+    from rates import rate
+
+
+    def due(cents):
+        assert cents
+        return cents
+
+
+    def free(cents):
+        assert cents
+  also_editable:
+    src/rates.py: |
+      def rate():
+          return 1
+    limits.txt: |
+      most = 1
+  replies:
+    a block for each, under its name: |
+      src/bills.py
+      ```python
+      def due(cents):
+          return cents * rate()
+      ```
+
+      **src/rates.py**
+      ```python
+      def rate():
+          return 2
+      ```
+    a block for the other alone: |
+      ```python
+      def rate():
+          return 2
+      ```
+    a file of no language: |
+      src/bills.py
+      ```python
+      def due(cents):
+          return cents * rate()
+      ```
+
+      limits.txt
+      ```text
+      most = 2
+      ```
+    a block for a file that is not editable: |
+      ```python
+      def due(cents):
+          return cents * rate()
+      ```
+
+      tests/driver.py
+      ```python
+      def rate():
+          return 1
+      ```
+    a diff of both: |
+      ```diff
+      --- a/src/bills.py
+      +++ b/src/bills.py
+      @@ -1 +1 @@
+      -    return cents
+      +    return cents * rate()
+      --- a/src/rates.py
+      +++ b/src/rates.py
+      @@ -1 +1 @@
+      -    return 1
+      +    return 2
+      ```
+    a diff with no fence, of old and new: |
+      --- old
+      +++ new
+      @@ ... @@
+      -    return cents
+      +    return cents * rate()
+    a diff of an unknown file: |
+      ```diff
+      --- a/nowhere/x.py
+      +++ b/nowhere/x.py
+      @@ -1 +1 @@
+      -    return cents
+      +    return cents * rate()
+      ```
+    a diff that deletes a file: |
+      ```diff
+      --- a/limits.txt
+      +++ /dev/null
+      @@ -1 +0,0 @@
+      -most = 1
+      --- a/src/bills.py
+      +++ b/src/bills.py
+      @@ -1 +1 @@
+      -    return cents
+      +    return cents * rate()
+      ```
+    search and replace in both: |
+      src/bills.py
+      ```python
+      <<<<<<< SEARCH
+          return cents
+      =======
+          return cents * rate()
+      >>>>>>> REPLACE
+      ```
+
+      src/rates.py
+      ```python
+      <<<<<<< SEARCH
+          return 1
+      =======
+          return 2
+      >>>>>>> REPLACE
+      ```
+    search and replace, indented otherwise: |
+      ```python
+      <<<<<<< SEARCH
+      return cents
+      =======
+      return cents * rate()
+      >>>>>>> REPLACE
+      ```
+    search and replace that fits twice: |
+      ```python
+      <<<<<<< SEARCH
+          assert cents
+      =======
+          return cents * rate()
+      >>>>>>> REPLACE
+      ```
+    search and replace that fits nowhere: |
+      ```python
+      <<<<<<< SEARCH
+          nothing();
+      =======
+          return cents * rate()
+      >>>>>>> REPLACE
+      ```
+    search and replace, cut short: |-
+      ```
+      <<<<<<< SEARCH
+          return cents
+      =======
+          return cents * rat
+    a patch of both: |
+      *** Begin Patch
+      *** Update File: src/bills.py
+      @@
+      -    return cents
+      +    return cents * rate()
+      *** Update File: src/rates.py
+      @@
+      -    return 1
+      +    return 2
+      *** End Patch
+    a patch that adds a file: |
+      *** Begin Patch
+      *** Add File: new.txt
+      +new
+      *** Update File: src/bills.py
+      @@
+      -    return cents
+      +    return cents * rate()
+      *** End Patch
+    an edit, then the whole: "```python\n<<<<<<< SEARCH\n    return cents\n=======\n    return cents * rate() \n\
+      >>>>>>> REPLACE\n```\nSo it reads:\n```python\ndef due(cents):\n    return cents * rate()\n```\n"

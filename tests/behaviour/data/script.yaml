@@ -36,7 +36,8 @@ replies:
        "How does send_email fail?", "Is there a fifth question?"]
     navigate-1: "**more**: get_user deleted account"
     navigate-2: "<think>DONE</think>MORE: Receipt"
-    navigate-3: done.
+    navigate-3: ABSENT
+    navigate-4: done.
     navigate: "MORE: service_charge convention cents"
     trace: accounts.get_user, then notify.
     write: better
@@ -46,7 +47,7 @@ replies:
       When there is no user, return None.
       When there is one, invoke the `accounts.get_user` function.
       If it is queued, call send_a_pigeon first.
-      When the guest(s) agree, go on.
+      When the guest(s) agree, go on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on, and on.
       When it is done, return a Receipt(user_id, cents).
       When a seventh rule comes, drop it.
     refine-1: right
