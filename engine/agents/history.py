@@ -23,7 +23,7 @@ def messages_of(body: Mapping[str, Any]) -> Iterator[Message]:
     given = body.get("messages") or body.get("input")
     items = [{"content": given}] if isinstance(given, str) else objects(given)
     for item in ({"role": "system", "content": body.get("instructions") or body.get("system")}, *items):
-        content, role = Content.of(item), str(item.get("role"))
+        content, role = Content.of(item, "\n"), str(item.get("role"))
         yield from content.results
         if role in ("tool", "function"):
             yield ToolResult("tool", content.shown, str(item.get("tool_call_id") or ""))
@@ -59,7 +59,7 @@ class History:
 
 
 def _repeats(message: Message, reply: Reply) -> bool:
-    is_part = message.role == "assistant" and message.content.strip() in reply.text
+    is_part = message.role == "assistant" and all(line in reply.text for line in message.content.splitlines())
     return is_part and {call.id for call in _calls(message)} <= {call.id for call in reply.tool_calls}
 
 

@@ -19,11 +19,13 @@ class Content:
     results: list[ToolResult] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)
     """The type of each part that is none of these, such as an image."""
+    separator: str = ""
+    """Between parts of text. A reply's are pieces of one text, and a request's each stand alone."""
 
     @classmethod
-    def of(cls, message: Mapping[str, Any]) -> Content:
+    def of(cls, message: Mapping[str, Any], separator: str = "") -> Content:
         """Of a message, or of an item of the Responses API."""
-        content = cls()
+        content = cls(separator=separator)
         if message.get("type", "message") != "message":
             content.add(message)
             return content
@@ -42,7 +44,7 @@ class Content:
 
     def add(self, part: object) -> None:
         if isinstance(part, str):
-            self.text += part
+            self.text += self.separator * bool(self.text and part) + part
         elif isinstance(part, list):
             for one in part:
                 self.add(one)
@@ -59,19 +61,19 @@ class Content:
             self.tool_calls.append(_tool_call(part))
         elif kind.endswith(("_output", "tool_result")) and (call := part.get("call_id") or part.get("tool_use_id")):
             told = part.get("output", part.get("content", json.dumps(part["tools"]) if "tools" in part else ""))
-            self.results.append(ToolResult("tool", text_of(told), str(call)))
+            self.results.append(ToolResult("tool", text_of(told, self.separator), str(call)))
         elif kind == "refusal":
             self.refusal += text_of(part.get("refusal"))
         elif isinstance(text := part.get("text"), str):
-            self.text += text
+            self.add(text)
         elif isinstance(text, Mapping) and isinstance(text.get("value"), str):
-            self.text += text["value"]
+            self.add(text["value"])
         else:
             self.unread.append(kind or "object")
 
 
-def text_of(value: object) -> str:
-    content = Content()
+def text_of(value: object, separator: str = "") -> str:
+    content = Content(separator=separator)
     content.add(value)
     return content.shown
 

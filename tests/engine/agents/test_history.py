@@ -112,6 +112,12 @@ def test_turn_that_the_agent_wrote_itself_is_kept(api):
     assert History().news(list(messages_of(SECOND_REQUESTS[api]))) == (SYSTEM, ASKED, USED, TOLD)
 
 
+def test_parts_of_a_message_stand_on_lines_of_their_own():
+    parts = [{"type": "input_text", "text": "Output:"}, {"type": "input_text", "text": "a.py"}, {"type": "input_image"}]
+    items = [{"role": "user", "content": parts}, {"type": "function_call_output", "call_id": "c1", "output": parts}]
+    assert [one.content for one in messages_of({"input": items})] == ["Output:\na.py\n[input_image]"] * 2
+
+
 def test_history_that_is_shortened_or_says_a_thing_twice():
     history, summary = History(), Message("user", "So far: a.py")
     history.news([SYSTEM, ASKED, USED, TOLD])
