@@ -141,8 +141,7 @@ class OpenAICompatible(HttpModel):
         # The answer is read raw, since the SDK's types take in silence what compatible servers get wrong. The body goes
         # as `extra_body`, which the SDK sends as it is, with no walk over its types for each message.
         create = self.client.chat.completions.with_raw_response.create
-        headers = {name.title(): value for name, value in self._headers({}, CHAT).items()}
-        prompt = [message["content"] for message in body["messages"]]
+        headers, prompt = self._headers({}, CHAT), [message["content"] for message in body["messages"]]
         async with self.calling(size):
             raw = await _unwrapped(create(model=self.name, messages=[], extra_body=body, extra_headers=headers))
             answer = read_answer(CHAT, self.without_echo(raw.content.decode(errors="replace"), prompt))

@@ -4,6 +4,7 @@ import contextlib
 import json
 import threading
 from dataclasses import dataclass, field
+from http.client import HTTPMessage
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.support.answers import right_answer
@@ -23,7 +24,8 @@ class Raw:
 @dataclass
 class Seen:
     path: str
-    headers: dict
+    headers: HTTPMessage
+    """Their names match in any case."""
     body: dict
 
     @property
@@ -87,7 +89,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         server = self.server
-        request = Seen(self.path, dict(self.headers), json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        request = Seen(self.path, self.headers, json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
         with server.lock:
             server.requests.append(request)
             scripted = server.script.pop(0) if server.script else None
