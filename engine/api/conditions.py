@@ -144,7 +144,7 @@ class Workbench(Protocol):
         Raises `Exhausted` if the prompt does not fit the window or the protocol allows no more calls.
         """
 
-    async def run_agent(self, prompt: str, equipment: Equipment) -> AgentRun:
+    async def run_agent(self, prompt: str, kit: Equipment) -> AgentRun:
         """Run the model, which must be an agent, on a fresh copy of the start state until it ends or its time does."""
 
     def room(self, max_tokens: int | None = None) -> int:

@@ -103,12 +103,12 @@ class Bench:
         self._transcript.calls.append(Call(name, messages, seed, reply, cached))
         return reply
 
-    async def run_agent(self, prompt: str, equipment: Equipment) -> AgentRun:
+    async def run_agent(self, prompt: str, kit: Equipment) -> AgentRun:
         if self._steps["agent"]:
             raise TypeError("run_agent may be called once a trial")
         self._steps["agent"] += 1
         try:
-            run = await self._tools.run_agent(prompt, as_equipment(equipment), self._transcript)
+            run = await self._tools.run_agent(prompt, as_equipment(kit), self._transcript)
         except Exception as error:
             self._fault = error
             raise
