@@ -44,7 +44,7 @@ STEPS = {
     "shared prompts": Step(
         "prompts",
         (CHAT, "conditions.steps.prompting"),
-        ("Prompts say how much of the file they show, and no longer rely on imports that the model cannot see.",),
+        ("Prompts name the module, say how much of it they show, and rely on no import that the model cannot see.",),
     ),
     "source context": Step(
         "prompts",

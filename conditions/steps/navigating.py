@@ -67,6 +67,8 @@ class Walk:
         near += used
         if brief.language == "c":  # No edge leads to a macro.
             near += nodes.named_in(brief.target_source, [*own, *imported])
+        # A function that is yet to be written has no edges, but the task may give its signature.
+        near += nodes.named_in(" ".join(re.findall(r"(?s)```.*?```", brief.prompt)), [*own, *imported])
         for node in self._shown(near):
             self._visit(node, _NEAR_TARGET, only_if_seen=True)
         for rank, node in enumerate(self._code(search(graph, brief.prompt, 40, thorough=True))[:20], 1):

@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from engine.api import Brief, Reply, WindowExceeded, Workbench, estimate_tokens
 from extractors.lines import source_lines
+from extractors.python.layout import Layout
 
 _TEMPLATES = Environment(
     loader=PackageLoader("conditions", "prompts"), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
@@ -75,6 +76,11 @@ def is_whole_file(brief: Brief) -> bool:
     return " ".join(source_lines(brief.file, brief.files.get(brief.file, b""))).split() == brief.target_source.split()
 
 
+def module_name(brief: Brief) -> str:
+    """What Python calls the target's file. From `src/shop.py` alone, a model cannot tell how to write an import."""
+    return Layout({*brief.files, brief.file}, brief.source_roots).modules.get(brief.file, "")
+
+
 def _fenced(code: str, language: str) -> str:
     """The fence is longer than any in the code, which would otherwise end it."""
     fence = "`" * (max(map(len, re.findall("`{3,}", code)), default=2) + 1)
@@ -82,7 +88,7 @@ def _fenced(code: str, language: str) -> str:
 
 
 _TEMPLATES.filters["fenced"] = _fenced
-_TEMPLATES.globals |= {"has_placeholder": has_placeholder, "is_whole_file": is_whole_file}
+_TEMPLATES.globals |= {"has_placeholder": has_placeholder, "is_whole_file": is_whole_file, "module_name": module_name}
 # A user's own condition may render a template without these.
 _TEMPLATES.globals |= {"scope": "", "tried": (), "absent": (), "bodies": False}
 

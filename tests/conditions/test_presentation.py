@@ -191,6 +191,13 @@ def test_arm_that_is_shown_no_scope_is_not_told_to_rely_on_it(shop):
         assert "An import that the file has already does no harm" in prompts["write"]
 
 
+def test_baseline_is_told_what_the_module_is_called(shop, pump):
+    assert "The file is the module `shop.order`. " in shop.run(Baseline())["write"]
+    flat = Project(STOREFRONT["comp-payment-summary"]).run(Baseline())["write"]
+    assert "The file is the module `payments`, which is in no package. " in flat
+    assert "module" not in pump.run(Baseline())["write"]
+
+
 def test_import_that_the_file_has_already_does_no_harm(shop, pump):
     for project, line in ((shop, "from .mail import send as post, Style"), (pump, "#include <string.h>")):
         code = project.brief.target_source.replace("return", "return -")
@@ -336,6 +343,16 @@ def test_walk_starts_with_the_definitions_that_the_file_imports(source):
     project = Project.of(files, "f")
     project.run(KnowledgeGraph(max_steps=0))
     assert set(project.evidence.shown) == {"m", "m.f", "post.office.stamp"}
+
+
+def test_types_in_the_signature_that_a_task_gives_come_before_what_merely_matches_its_words():
+    namesakes = "".join(f"def parse_slice_{n}(text):\n    'Parse a slice of text.'\n" for n in range(30))
+    files = {"m.py": f"from kinds import Span\n{namesakes}", "kinds.py": "class Span:\n    start: int\n"}
+    prompt = "Like parse_slice_1, parse_slice_2 and parse_slice_3, add:\n"
+    prompt += "```python\ndef parse_slice(text) -> list[Span]:\n    'Parse a slice of text.'\n```"
+    project = Project.of(files, "parse_slice", prompt, type="generation")
+    project.run(KnowledgeGraph(context_tokens=600, max_steps=0))
+    assert project.evidence.shown[0] == "kinds.Span"
 
 
 def test_inherited_method_is_shown_and_no_namesake_counts_for_it():
