@@ -12,6 +12,7 @@ import httpx
 from engine.api import InputError
 from engine.models.base import Rejected
 from engine.models.http import ErrorAnswer
+from engine.models.timing import note_answer
 from engine.reading import MB
 
 MAX_RESPONSE_BYTES = 32 * MB
@@ -50,15 +51,17 @@ def _certificates(trust_env: bool) -> ssl.SSLContext:
 async def _check(response: httpx.Response) -> None:
     """Each SDK has errors of its own, and Ollama's lose `Retry-After`, so a refusal is raised before they see it."""
     assert isinstance(response.stream, httpx.AsyncByteStream)
-    response.stream = _Limited(response.stream, response.url.host)
+    response.stream = _Body(response.stream, response.url.host, response.extensions["network_stream"])
     if response.status_code != httpx.codes.OK:
         await response.aread()
         raise ErrorAnswer(response.status_code, response.text, response.headers.get("retry-after"))
 
 
-class _Limited(httpx.AsyncByteStream):
-    def __init__(self, stream: httpx.AsyncByteStream, host: str) -> None:
-        self._stream, self._host = stream, host
+class _Body(httpx.AsyncByteStream):
+    """Limited in size, and timed."""
+
+    def __init__(self, stream: httpx.AsyncByteStream, host: str, connection: Any) -> None:
+        self._stream, self._host, self._socket = stream, host, connection.get_extra_info("socket")
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         size = 0
@@ -66,6 +69,7 @@ class _Limited(httpx.AsyncByteStream):
             if (size := size + len(chunk)) > MAX_RESPONSE_BYTES:
                 raise Rejected(f"{self._host} sent over the limit of {MAX_RESPONSE_BYTES // MB} MB")
             yield chunk
+        note_answer(self._socket)
 
     async def aclose(self) -> None:
         await self._stream.aclose()

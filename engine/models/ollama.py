@@ -19,6 +19,7 @@ from engine.models.answers import count, with_estimates
 from engine.models.base import BrokenOff, ModelUnusable, Rejected, Repeating, TransientFault, Unreachable
 from engine.models.endings import Finish, ends_in_a_loop
 from engine.models.http import ErrorAnswer, HttpModel, chat_messages, json_object
+from engine.models.timing import server_seconds
 from engine.models.windows import RequestSize, check_had_room, check_not_cut
 from engine.reading import unknown
 
@@ -174,7 +175,7 @@ class Ollama(HttpModel):
             seeded=not self.name.lower().endswith((":cloud", "-cloud")),  # Those are passed on to another host.
             sent=_chat_body(arguments),
             # Loading the model would count against whichever arm is first.
-            seconds=max(time.monotonic() - began - (answer.load_duration or 0) / 1e9, 0),
+            seconds=max(server_seconds(time.monotonic() - began) - (answer.load_duration or 0) / 1e9, 0.001),
             model=(answer.model or "")[:200],
         )
         return with_estimates(reply, size.estimate)

@@ -16,6 +16,7 @@ from engine.models.answers import CHAT, MESSAGES, Answer, read_answer, with_esti
 from engine.models.base import ModelUnusable, Rejected, Repeating
 from engine.models.endings import OLLAMA_FINGERPRINT, Endings
 from engine.models.http import HttpModel, chat_messages, check_variable
+from engine.models.timing import server_seconds
 from engine.models.windows import RequestSize, check_had_room, check_not_cut
 
 if TYPE_CHECKING:
@@ -148,7 +149,7 @@ class OpenAICompatible(HttpModel):
         reply = self._reply(CHAT, answer, size)
         if answer.fingerprint == OLLAMA_FINGERPRINT and size.estimate + answer.tokens_out > OLLAMA_DEFAULT_WINDOW:
             raise ModelUnusable("Ollama's /v1 endpoint may cut a prompt this long in silence; use model=ollama")
-        return replace(reply, seconds=raw.elapsed.total_seconds())
+        return replace(reply, seconds=server_seconds(raw.elapsed.total_seconds()))
 
     def _reply(self, path: str, answer: Answer, size: RequestSize) -> Reply:
         content = answer.content

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import time
 
 import pytest
 
@@ -109,8 +110,15 @@ def test_unfinished_reply_without_a_loop_is_the_models_only_if_it_recurs(server)
 
 def test_loading_the_model_is_no_part_of_a_calls_time(server, monkeypatch):
     server.script = [Raw(said("Hi", load_duration=40 * 10**9))]
-    monkeypatch.setattr("engine.models.ollama.time", type("Clock", (), {"monotonic": iter([0, 42]).__next__}))
+    monkeypatch.setattr("engine.models.ollama.server_seconds", lambda elapsed: 42)
     assert ask(server, kind=Ollama).seconds == 2
+
+
+def test_time_in_which_graphlift_was_busy_is_no_part_of_a_calls_time(server, monkeypatch):
+    """By Graphlift's own clock, the call takes an hour."""
+    server.answer = lambda request: time.sleep(0.05) or "Hi"
+    monkeypatch.setattr("engine.models.ollama.time", type("Clock", (), {"monotonic": iter([0, 3600]).__next__}))
+    assert 0.03 < ask(server, kind=Ollama).seconds < 3600
 
 
 @pytest.fixture
