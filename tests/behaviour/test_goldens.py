@@ -26,8 +26,8 @@ def test_cases_give_what_is_recorded(group):
         pytest.fail(GOLDENS.refusal(groups, cases.versions()) or advice, pytrace=False)
 
 
-def test_step_at_its_released_version_behaves_as_released(everything):
-    if refusal := GOLDENS.refusal(everything, cases.versions()):
+def test_step_at_its_released_version_behaves_as_released():
+    if refusal := GOLDENS.refusal(cases.everything(), cases.versions()):
         pytest.fail(refusal, pytrace=False)
 
 
