@@ -9,7 +9,7 @@ from engine.api import Brief, Candidate, InfrastructureError
 from evaluators.replies.addressing import Addresses
 from evaluators.replies.changing import FileChange, edit_failed
 from evaluators.replies.editor import Editor, Merged, left_out
-from evaluators.replies.fences import Fenced
+from evaluators.replies.fences import Fenced, split_at_fences
 from evaluators.replies.formats import Edit
 from evaluators.replies.parts import Part, parts_of
 from evaluators.replies.plain import PlainText
@@ -57,6 +57,9 @@ class _Reading:
             edit, why = refused[0]
             allowed = ", ".join(self.brief.editable[:10])
             self.results[self.brief.file] = edit_failed([edit], f"The edit was not applied. {why}. Change {allowed}.")
+        if not any(result.code or result.error for result in self.results.values()):
+            drafts = (one for text in answer.reasoning for one in split_at_fences(text) if isinstance(one, Fenced))
+            self.left_out += [left_out("It is in the reasoning", draft.text) for draft in drafts]
         return self.candidate(answer.notes, answer.left_out)
 
     def change(self, path: str, parts: Sequence[Part], destination: str) -> None:

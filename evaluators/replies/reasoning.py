@@ -9,13 +9,14 @@ from evaluators.replies.editor import left_out
 
 _NAMES = r"(?:seed:|mm:)?(?:think|thinking|thought|reasoning)"
 _CHANNEL = r"(?:<\|end\|>\s*)?(?:<\|start\|>assistant)?<\|channel\|>"
+_MESSAGE = r" ?(?:<\|constrain\|>)?[\w +#-]{0,40}<\|message\|>"
 _OPENS = (
     rf"(?i:<{_NAMES}>)|\[THINK\]|◁think▷|<\|begin_of_thought\|>|<\|START_THINKING\|>|<\|channel>thought"
-    rf"|{_CHANNEL}analysis<\|message\|>|<\|inner_prefix\|>"
+    rf"|{_CHANNEL}analysis{_MESSAGE}|<\|inner_prefix\|>"
 )
 _CLOSES = (
     rf"(?i:</{_NAMES}>)|\[/THINK\]|◁/think▷|<\|end_of_thought\|>|<\|END_THINKING\|>|<channel\|>"
-    rf"|{_CHANNEL}final<\|message\|>|assistantfinal|\[BEGIN FINAL RESPONSE\]|<\|inner_suffix\|>"
+    rf"|{_CHANNEL}(?:final|commentary){_MESSAGE}|assistantfinal|\[BEGIN FINAL RESPONSE\]|<\|inner_suffix\|>"
 )
 _IN_WORDS = re.compile(r"\A\s*Here(?: is|'s) my thought process:.*?Here(?: is|'s) my response:", re.S)
 _ENDS = (
@@ -30,6 +31,7 @@ _WRAPS = (
 _TOKEN = re.compile(rf"(?P<opens>{_OPENS})|(?P<closes>{_CLOSES})|(?P<ends>{_ENDS})|(?P<wraps>{_WRAPS})")
 _NOTHING_MORE = re.compile(rf"(?:\s|```+|{_ENDS}|{_WRAPS})*+\Z")
 _LINE_ENDS = re.compile(r"[ \t]*(?:\n|\Z|```|<[|\uff5cs/])")
+_SPAN = re.compile(r"(?<!`)(``?)[^`]+\1(?!`)")
 _FENCE = re.compile(r"^[ \t]*```+(.*)", re.M)
 
 
@@ -38,6 +40,8 @@ class Answer:
     text: str = ""
     notes: list[str] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
+    reasoning: list[str] = field(default_factory=list)
+    """Each passage of it that ends."""
 
 
 def answer_of(reply: str) -> Answer:
@@ -48,15 +52,19 @@ def answer_of(reply: str) -> Answer:
         kind = token.lastgroup
         if is_thinking:
             if kind == "closes" and not _is_quoted(token):
+                answer.reasoning.append(text[at : token.start()])
                 at, is_thinking = token.end(), False
         elif not _counts(token, at):
             continue
-        elif kind == "closes" and not has_thought:
+        elif kind == "closes" and not has_thought and not _is_stray(token):
+            answer.reasoning.append(answer.text + text[at : token.start()])
             answer.text, at, has_thought = "", token.end(), True
         else:
             answer.text, at = answer.text + text[at : token.start()], token.end()
             if kind == "opens":
                 is_thinking = has_thought = True
+            elif kind == "closes" and token[0].endswith("<|message|>"):
+                answer.text += "\n"
             elif kind == "ends" and answer.text.strip():
                 answer.notes.append("end_token_removed")
                 if not _NOTHING_MORE.match(text, at):
@@ -79,7 +87,10 @@ def _counts(token: re.Match[str], start: int) -> bool:
     if kind in ("ends", "wraps") and _NOTHING_MORE.match(text, token.end()):
         return True
     if kind == "closes":
+        in_sentence = re.match(r"[ .,;:)]", text[token.end() : token.end() + 1])
         is_mentioned = before.endswith(" ") and not before.isspace() and not ends_line
+        # As in "drops the <think>...</think> block".
+        is_mentioned |= bool(re.search(rf"(?:{_OPENS})[ .…*?()]*[\w ]{{0,20}}\Z", before[-100:]) and in_sentence)
         in_string = not ends_line and (before.count('"') % 2 or re.search(r"(?<!\w)'[^']*$", before))
         stands_apart = not (is_mentioned or in_string)
     elif kind == "ends":
@@ -90,9 +101,21 @@ def _counts(token: re.Match[str], start: int) -> bool:
     return stands_apart and not _is_quoted(token) and not _is_in_code(text[start : token.start()], text[token.end() :])
 
 
+def _is_stray(token: re.Match[str]) -> bool:
+    """A closing tag that nothing opened and nothing follows parts no reasoning from an answer."""
+    return "/" in token[0] and bool(_NOTHING_MORE.match(token.string, token.end()))
+
+
 def _is_quoted(token: re.Match[str]) -> bool:
     before, after = token.string[token.start() - 1 : token.start()], token.string[token.end() : token.end() + 3]
-    return before in ("`", '"', "'") and after.startswith(before) and after != "```"
+    return (before in ("`", '"', "'") and after.startswith(before) and after != "```") or _is_in_span(token)
+
+
+def _is_in_span(token: re.Match[str]) -> bool:
+    """Between backticks, on a line where they all pair up."""
+    head = token.string[max(token.start() - 500, 0) : token.start()].rpartition("\n")[2]
+    tail = token.string[token.end() : token.end() + 500].partition("\n")[0]
+    return not re.search("[`\0]", _SPAN.sub("", f"{head}\0{tail}"))
 
 
 def _is_in_code(before: str, after: str) -> bool:

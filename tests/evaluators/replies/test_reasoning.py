@@ -2,8 +2,10 @@
 
 import pytest
 
+from engine.api import Candidate
 from evaluators.replies.reasoning import answer_of
 from tests.support.answers import SPLIT, SPLIT_WRONG, fenced
+from tests.support.scoring import ADAPTER, TINY
 
 FINAL = "<|end|><|start|>assistant<|channel|>final<|message|>"
 FAMILIES = {
@@ -41,6 +43,28 @@ def test_reasoning_that_never_ends_is_no_answer(opens):
     assert not answer.text and SPLIT_WRONG in answer.left_out[0]
 
 
+@pytest.mark.parametrize("answer", [fenced(SPLIT), SPLIT, f"{fenced(SPLIT)}\nIt is exact."])
+@pytest.mark.parametrize("tail", ["</think>", "\n</think>\n", "\n[/THINK]</s>"])
+def test_closing_tag_that_nothing_opens_or_follows_is_dropped_alone(answer, tail):
+    assert answer_of(answer + tail).text.strip() == answer.strip()
+
+
+@pytest.mark.parametrize("reply", [f"<think>{DRAFT}</think>", f"{DRAFT}</think>I cannot.", DRAFT + FINAL])
+def test_code_that_is_only_in_the_reasoning_is_reported_and_not_used(reply):
+    candidate = ADAPTER.apply(ADAPTER.brief(TINY["tab-total"]), reply, Candidate())
+    assert not candidate.files and candidate.left_out == (f"It is in the reasoning:\n{SPLIT_WRONG.strip()}",)
+
+
+def test_stray_backtick_does_not_hide_the_end_of_reasoning():
+    assert answer_of("<think>Use `divmod.</think>With `divmod`:").text == "With `divmod`:"
+
+
+@pytest.mark.parametrize("header", ["final <|constrain|>python", "final<|constrain|>c", "final code", "commentary"])
+def test_gpt_oss_may_say_more_in_the_header_of_its_answer(header):
+    reply = f"<|channel|>analysis<|message|>{DRAFT}{FINAL.replace('final', header)}{SPLIT}<|return|>"
+    assert answer_of(reply).text == SPLIT
+
+
 def test_reasoning_in_words_needs_both_its_phrases():
     opening = f"Here is my thought process:\n{DRAFT}\n"
     assert answer_of(f"{opening}Here's my response:\n{SPLIT}").text.strip() == SPLIT.strip()
@@ -62,6 +86,9 @@ def test_turns_that_a_model_makes_up_after_its_end_are_left_out():
         '```c\nputs("aTOKEN");\n/* up to\nTOKEN\n*/\n```',
         "```\nx\n```\nIt stops at `TOKEN`.",
         "```\nx\n```\nIt stops at TOKEN and no sooner.",
+        "```\nx\n```\nIt has no `<think>...TOKEN` block.\n\nThat is all.",
+        "```\nx\n```\nIt turns ``aTOKENb`` into `b`.",
+        "```\nx\n```\nIt drops blocks (<think>...TOKEN) first.",
         "<<<<<<< SEARCH\nTOKEN\n=======\nb\n>>>>>>> REPLACE",
     ],
 )
