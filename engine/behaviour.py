@@ -54,7 +54,7 @@ STEPS = {
     "graph context": Step(
         "prompts",
         ("conditions.steps.navigating",),
-        ("Nodes come with the names in scope, decorators and comments, and a search may end in ABSENT.",),
+        ("Nodes have names in scope, decorators and comments; a search may end in ABSENT, and skips reasoning.",),
     ),
     "directives": Step(
         "prompts",

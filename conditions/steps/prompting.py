@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from engine.api import Brief, Reply, WindowExceeded, Workbench, estimate_tokens
+from engine.api import Brief, Reply, WindowExceeded, Workbench, answer_of, estimate_tokens
 from extractors.lines import source_lines
 from extractors.python.layout import Layout
 
@@ -103,8 +103,8 @@ def shorten(text: str, limit: int) -> str:
 
 
 def answer_in(reply: str) -> str:
-    """What follows the model's reasoning."""
-    return reply.rpartition("</think>")[2]
+    """What follows the model's reasoning. In an answer that is no code, a closing tag is never just text."""
+    return answer_of(reply).text.rpartition("</think>")[2]
 
 
 async def ask(bench: Workbench, step: str, template: str, context: Context, **values: object) -> tuple[Reply, Fitted]:

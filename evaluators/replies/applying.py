@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from engine.api import Brief, Candidate, InfrastructureError
+from engine.api import Brief, Candidate, InfrastructureError, answer_of
 from evaluators.replies.addressing import Addresses
 from evaluators.replies.changing import FileChange, edit_failed
 from evaluators.replies.editor import Editor, Merged, left_out
@@ -13,7 +13,6 @@ from evaluators.replies.fences import Fenced, split_at_fences
 from evaluators.replies.formats import Edit
 from evaluators.replies.parts import Part, parts_of
 from evaluators.replies.plain import PlainText
-from evaluators.replies.reasoning import answer_of
 
 MAX_REPLY_CHARACTERS = 4_000_000
 """Twice the largest target file."""
@@ -60,7 +59,7 @@ class _Reading:
         if not any(result.code or result.error for result in self.results.values()):
             drafts = (one for text in answer.reasoning for one in split_at_fences(text) if isinstance(one, Fenced))
             self.left_out += [left_out("It is in the reasoning", draft.text) for draft in drafts]
-        return self.candidate(answer.notes, answer.left_out)
+        return self.candidate(answer.notes, [left_out(*one) for one in answer.left_out])
 
     def change(self, path: str, parts: Sequence[Part], destination: str) -> None:
         deletions = [n for n, part in enumerate(parts) if any(edit.action == "delete" for edit in _edits([part]))]

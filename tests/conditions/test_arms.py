@@ -90,6 +90,23 @@ def test_every_prompt_has_the_same_statement_and_no_hidden_test(task):
             assert not [name for name in hidden if re.search(rf"\b{name}\b", prompt)]
 
 
+@pytest.mark.parametrize(
+    "form", ["[THINK]{}[/THINK]{}</s>", "<|channel|>analysis<|message|>{}<|channel|>final<|message|>{}"]
+)
+def test_reasoning_is_taken_for_no_steps_answer(form):
+    answers = {
+        "decompose": "1. How is a user notified?",
+        "navigate": "DONE",
+        "trace": "The queue.",
+        "direct": "When a, do b.",
+    }
+    musing = "1. Could a walrus do it?\nMORE: walrus\nWhen in doubt, ask a walrus.\n"
+
+    assert run(MultiAgent(), **{step: form.format(musing, text) for step, text in answers.items()}) == run(
+        MultiAgent(), **answers
+    )
+
+
 def test_templates_know_nothing_of_the_fixture():
     templates = " ".join(path.read_text() for path in (ROOT / "conditions/prompts").iterdir()).lower()
     assert not re.findall("payment|subscription|notification|email|storefront|user_", templates)

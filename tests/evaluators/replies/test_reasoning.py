@@ -2,8 +2,7 @@
 
 import pytest
 
-from engine.api import Candidate
-from evaluators.replies.reasoning import answer_of
+from engine.api import Candidate, answer_of
 from tests.support.answers import SPLIT, SPLIT_WRONG, fenced
 from tests.support.scoring import ADAPTER, TINY
 
@@ -40,7 +39,7 @@ def test_only_the_answer_is_left(opens, closes, ends):
 @pytest.mark.parametrize("opens", [opens for opens, _, _ in FAMILIES.values()], ids=FAMILIES)
 def test_reasoning_that_never_ends_is_no_answer(opens):
     answer = answer_of(f"{opens}\n{DRAFT}")
-    assert not answer.text and SPLIT_WRONG in answer.left_out[0]
+    assert not answer.text and SPLIT_WRONG in answer.left_out[0][1]
 
 
 @pytest.mark.parametrize("answer", [fenced(SPLIT), SPLIT, f"{fenced(SPLIT)}\nIt is exact."])
@@ -73,7 +72,7 @@ def test_reasoning_in_words_needs_both_its_phrases():
 
 def test_turns_that_a_model_makes_up_after_its_end_are_left_out():
     answer = answer_of(f"{fenced(SPLIT)}<|im_end|>\n<|im_start|>user\nAgain\n{fenced(SPLIT_WRONG)}")
-    assert answer.text == fenced(SPLIT) and SPLIT_WRONG in answer.left_out[0]
+    assert answer.text == fenced(SPLIT) and SPLIT_WRONG in answer.left_out[0][1]
 
 
 @pytest.mark.parametrize("token", ["<think>", "</think>", "[THINK]", "[/THINK]", "</s>", "<|im_end|>", "<answer>"])

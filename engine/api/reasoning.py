@@ -5,8 +5,6 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
-from evaluators.replies.editor import left_out
-
 _NAMES = r"(?:seed:|mm:)?(?:think|thinking|thought|reasoning)"
 _CHANNEL = r"(?:<\|end\|>\s*)?(?:<\|start\|>assistant)?<\|channel\|>"
 _MESSAGE = r" ?(?:<\|constrain\|>)?[\w +#-]{0,40}<\|message\|>"
@@ -39,7 +37,8 @@ _FENCE = re.compile(r"^[ \t]*```+(.*)", re.M)
 class Answer:
     text: str = ""
     notes: list[str] = field(default_factory=list)
-    left_out: list[str] = field(default_factory=list)
+    left_out: list[tuple[str, str]] = field(default_factory=list)
+    """Code that is no part of `text`: why, and the code."""
     reasoning: list[str] = field(default_factory=list)
     """Each passage of it that ends."""
 
@@ -68,13 +67,13 @@ def answer_of(reply: str) -> Answer:
             elif kind == "ends" and answer.text.strip():
                 answer.notes.append("end_token_removed")
                 if not _NOTHING_MORE.match(text, at):
-                    answer.left_out.append(left_out(f"It follows the end token {token[0]}", text[at:]))
+                    answer.left_out.append((f"It follows the end token {token[0]}", text[at:]))
                 at = len(text)
                 break
     if not is_thinking:
         answer.text += text[at:]
     elif "```" in text[at:]:
-        answer.left_out.append(left_out("It is in reasoning that never ends", text[text.index("```", at) :]))
+        answer.left_out.append(("It is in reasoning that never ends", text[text.index("```", at) :]))
     answer.notes += ["reasoning_removed"] * has_thought
     return answer
 
