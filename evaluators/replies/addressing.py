@@ -101,9 +101,10 @@ class Addresses:
             # The prompt says where the code goes. A made-up name, or a comment over something quoted, does not undo it.
             is_meant = path in self.paths and (kind == "heading" or (kind == "comment" and not restated))
             return path if is_meant and (answers or path in self.others) else target
-        if path not in self.paths and defined & _words(*answers) and not defined & _words(self.text_of(target)):
-            # A helper under a made-up name serves the target, unless that would import it.
-            return path if self.editor.is_for(path, "", part.text, "\n".join(answers)) else target
+        is_loose = path not in self.paths or (kind == "mention" and path not in self.others)
+        if is_loose and defined & _words(*answers) and not defined & _words(self.text_of(target)):
+            # A helper under a made-up name, or one said in passing, serves the target unless that would import it.
+            return path if self.editor.is_for(path, self.text_of(path), part.text, "\n".join(answers)) else target
         if kind == "mention" and (defined & self.targets or not (restated or (defined and path in self.others))):
             return target
         return path

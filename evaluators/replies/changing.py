@@ -11,7 +11,7 @@ from evaluators.replies.editor import Editor, Merged, left_out
 from evaluators.replies.fences import Fenced
 from evaluators.replies.formats import Edit, Hunk
 from evaluators.replies.parts import Part
-from evaluators.replies.patching import Ambiguous, Misfit, is_made, patched
+from evaluators.replies.patching import Ambiguous, Misfit, is_made, patched, trust_in
 
 Content = Edit | Fenced | str
 
@@ -30,7 +30,16 @@ class FileChange:
 
     def make(self, parts: Sequence[Part], listings: Sequence[str], *, is_mending: bool) -> Merged:
         """`listings` are what the model saw of the file. If it `is_mending`, the first never got into the file."""
-        contents = [self._as_code(one) for part in parts for one in _placeless_apart(part.content)]
+        contents = [
+            self._as_code(one)
+            for part in parts
+            for some in _placeless_apart(part.content)
+            for one in self._preamble_apart(some)
+        ]
+        contents = [
+            Fenced("\n".join(one.hunks[0].new)) if isinstance(one, Edit) and self._is_helper(one, contents) else one
+            for one in contents
+        ]
         edits = [one for one in contents if isinstance(one, Edit)]
         blocks = [one for one in contents if isinstance(one, Fenced)]
         passage = "\n".join(str(one) for one in contents if not isinstance(one, Edit))
@@ -53,6 +62,41 @@ class FileChange:
         code = result.code or "\n".join(edit.text for edit in edits)
         notes = [*(edit.form for edit in edits), *merged.notes]
         return replace(result, code=code, notes=notes, left_out=[*self.left_out, *merged.left_out, *result.left_out])
+
+    def _preamble_apart(self, content: Content) -> list[Content]:
+        """A model that saw a method alone puts imports and helpers above it, which in the file is within its class."""
+        if not isinstance(content, Edit) or content.problem or not any("." in one for one in self.brief.symbols):
+            return [content]
+        hunks, preambles = [], []
+        for hunk in content.hunks:
+            start = next((n for n, line in enumerate(hunk.new) if self._names_target(line)), 0)
+            start = next((n for n in range(start) if hunk.new[n].lstrip()[:1] == "@" and all(hunk.new[n:start])), start)
+            code, first = "\n".join(hunk.new[:start]).strip("\n"), next(filter(str.strip, hunk.old), "")
+            rows = [n for n, (mark, _) in enumerate(hunk.rows) if mark != "-"][:start]
+            is_above = (self._names_target(first) or first.lstrip()[:1] == "@") and all(
+                hunk.rows[n][0] == "+" for n in rows
+            )
+            if is_above and code[:1].isidentifier() and not code.endswith(":") and self._is_indented(first):
+                preambles.append(Fenced(code))
+                hunk = replace(hunk, rows=tuple(row for n, row in enumerate(hunk.rows) if n not in rows))
+            hunks.append(hunk)
+        return [replace(content, hunks=tuple(hunks)), *preambles]
+
+    def _is_indented(self, quoted: str) -> bool:
+        return all(line[:1].isspace() for line in self.present.split("\n") if line.strip() == quoted.strip())
+
+    def _is_helper(self, edit: Edit, contents: Sequence[Content]) -> bool:
+        """An empty SEARCH adds to the end of the file, unless all its code has a place by what needs it."""
+        if edit.form != "search_replace" or edit.problem or not self.present.strip() or any(edit.hunks[0].old):
+            return False
+        code = "\n".join(edit.hunks[0].new)
+        passage = "\n".join(str(one) for one in (*contents, Fenced(code)) if not isinstance(one, Edit))
+        with suppress(Misfit):
+            placed = [one for one in contents if isinstance(one, Edit) and any(any(h.old) for h in one.hunks)]
+            merged = self.editor.merge(self.brief, self._patched(self.present, placed).text, passage, self.old)
+            lines = {line.strip() for line in merged.text.split("\n")}
+            return not merged.error and all(line.strip() in lines for line in edit.hunks[0].new)
+        return False
 
     def _as_code(self, content: Content) -> Content:
         """A model that has not seen the file may write a new definition as an edit, with nothing to place it by."""
@@ -128,9 +172,11 @@ class FileChange:
     def _patched(self, text: str, edits: Sequence[Edit], *, is_file: bool = True) -> Merged:
         """Each edit follows the one before. One that changes the same lines again is a later version of it."""
 
+        trust = trust_in(edits, text, self.editor.target_lines(self.brief, text) if is_file else ())
+
         def apply(text: str, some: Sequence[Edit]) -> str:
             for edit in some:
-                text = patched(text, edit, self.editor.target_lines(self.brief, text) if is_file else ())
+                text = patched(text, edit, self.editor.target_lines(self.brief, text) if is_file else (), trust)
             return text
 
         merged, applied = Merged(text), list[Edit]()

@@ -16,7 +16,9 @@ _LABEL = re.compile(
     rf"""(?: \d+)?[:=*`"' ]*(?:(?:path|name)=")?)(?P<path>{_PATH})(?: ?\([\w ]*\))?[-*=/`"'\]>: \t]*"""
     rf"""(?:\([\w ]*\)[*:]*)?"""
 )
-_MENTION = re.compile(rf"""(?P<source>\b(?:from|like|see|using|include|includes) [<`*"]*)?(?P<path>{_PATH})""", re.I)
+_MENTION = re.compile(
+    rf"""(?P<source>\b(?:from|like|as in|see|using|include|includes) [<`*"]*)?(?P<path>{_PATH})""", re.I
+)
 _LONGEST_LABEL = 300
 
 

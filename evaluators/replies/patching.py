@@ -12,6 +12,8 @@ from dataclasses import dataclass, replace
 from evaluators.replies.formats import Edit, Form, Hunk, Row
 
 _ELLIPSIS = re.compile(r"\s*(?:#|//|/\*)?\s*(?:\.\.\.|…)(?:[\w ()]*(?:\.\.\.|…)?)\s*(?:\*/)?")
+_SHOWN_BESIDE = 3
+"""Lines that a prompt may show with the task's symbols, such as that of their class."""
 
 
 class Misfit(Exception):
@@ -29,16 +31,40 @@ class _Place:
     new: list[str]
 
 
-def patched(text: str, edit: Edit, target_lines: Collection[int] = ()) -> str:
+@dataclass(frozen=True)
+class Trust:
+    """What a reply has shown that it gets right, in a hunk for the task's symbols."""
+
+    indentation: bool = False
+    numbers: bool = False
+
+
+def trust_in(edits: Sequence[Edit], text: str, target_lines: Collection[int]) -> Trust:
+    lines, indentation, numbers = text.split("\n"), False, False
+    for hunk in (hunk for edit in edits for hunk in edit.hunks):
+        old, at = hunk.old, hunk.line
+        starts = {
+            n - offset
+            for offset, line in enumerate(old)
+            for n in target_lines
+            if line.strip() and [line] == lines[n : n + 1]
+        }
+        exact = [n for n in starts if n >= 0 and lines[n : n + len(old)] == old]
+        indentation |= bool(exact)
+        numbers |= at is not None and (at in exact if old else at in target_lines or at - 1 in target_lines)
+    return Trust(indentation, numbers)
+
+
+def patched(text: str, edit: Edit, target_lines: Collection[int] = (), trust: Trust | None = None) -> str:
     """A model may have seen only the task's symbols. So of several places, one within `target_lines` is meant."""
     if edit.problem:
         raise Misfit(edit.problem)
-    misfits = []
+    misfits, trust = [], trust or Trust()
     for hunks in (edit.hunks, *edit.other_readings, tuple(part for hunk in edit.hunks for part in _at_dots(hunk))):
         try:
-            file = _File(text, target_lines, edit.form).apply(hunks, prefer_target=edit.form != "patch")
+            file = _File(text, target_lines, edit.form, trust).apply(hunks, prefer_target=edit.form != "patch")
             if edit.form == "patch" and target_lines and not file.changed_target:
-                file = _File(text, target_lines, edit.form).apply(hunks, prefer_target=True)
+                file = _File(text, target_lines, edit.form, trust).apply(hunks, prefer_target=True)
             return file.text
         except Ambiguous:
             raise
@@ -53,8 +79,11 @@ def is_made(text: str, hunk: Hunk) -> bool:
 
 
 class _File:
-    def __init__(self, text: str, target_lines: Collection[int], form: Form) -> None:
+    def __init__(self, text: str, target_lines: Collection[int], form: Form, trust: Trust) -> None:
         self.lines, self.form = text.removesuffix("\n").split("\n") if text else [], form
+        self.original, self.trust = tuple(self.lines), trust
+        self.shown = len(target_lines) + _SHOWN_BESIDE if target_lines else 0
+        """How many lines a model has counted if it saw only the task's symbols."""
         self.final_newline = text.endswith("\n") or not text
         self.in_target = [n in target_lines for n in range(len(self.lines))]
         self.changed_target = False
@@ -83,7 +112,8 @@ class _File:
         """Of a hunk that quotes no line."""
         at: int | None = len(self.lines) if self.form != "diff" or not self.lines else None
         if hunk.line is not None and self.lines:
-            at = hunk.line + self.growth
+            is_in_a_body = _indent(next(filter(str.strip, hunk.new), ""))
+            at = None if is_in_a_body and self._doubts_number(hunk) else hunk.line + self.growth
         elif hunk.headings and not hunk.at_end:
             at = None if (heading := self._heading(hunk)) is None else heading + 1
         if at is None or not 0 <= at <= len(self.lines):
@@ -92,6 +122,10 @@ class _File:
 
     def _find(self, hunk: Hunk, prefer_target: bool) -> _Place:
         places, heading = _places(self.lines, hunk.rows), self._heading(hunk)
+        number = None if hunk.line is None or self._doubts_number(hunk) else hunk.line + self.growth
+        is_under = _under(self.lines, hunk)
+        if not any(place.start == number for place in places):
+            places = self._where_meant(hunk, places, prefer_target)
         if heading is not None and self.form == "patch":
             places = [place for place in places if place.end > heading] or _places(self.lines, hunk.rows, heading)
         if not places:
@@ -100,11 +134,13 @@ class _File:
         if self.form == "patch" and heading is not None:
             prefer_target &= len(hunk.headings) == 1 and any(hunk.headings[0] in line for line in target)
         hints: list[Callable[[_Place], bool]] = [
-            lambda place: hunk.line is not None and place.start == hunk.line + self.growth,
+            lambda place: place.start == number,
             lambda place: (hunk.at_end or hunk.final_newline is not None) and place.end == len(self.lines),
             lambda place: heading is not None and place.end > heading,
+            lambda place: self.form != "patch" and is_under(place.start, place.end),
             lambda place: place.start >= self.cursor,
             lambda place: prefer_target and self._is_in_target(place),
+            lambda place: hunk.line is not None and place.start == hunk.line + self.growth,
         ]
         for hint in hints:
             places = list(filter(hint, places)) or places
@@ -112,6 +148,26 @@ class _File:
         if len(places) > 1 and not (self.form == "patch" and places[0].start >= self.cursor):
             raise Ambiguous(f"These lines stand in {len(places)} places:\n{_shown(hunk.old)}")
         return places[0]
+
+    def _doubts_number(self, hunk: Hunk) -> bool:
+        """Whether its own heading belies it or, without one, it may be counted from the task's symbols."""
+        if hunk.line is None or self.trust.numbers:
+            return False
+        is_under = _under(self.original, hunk)
+        if is_under(0, len(self.original)):
+            return not is_under(hunk.line, hunk.line + max(len(hunk.old), 1))
+        fits = not hunk.old or any(map(self._is_in_target, _places(self.lines, hunk.rows, any_indent=True)))
+        return hunk.line < self.shown and fits
+
+    def _where_meant(self, hunk: Hunk, places: list[_Place], prefer_target: bool) -> list[_Place]:
+        """Its heading, then the task's symbols, count for more than the indentation of the lines that it quotes."""
+        is_under, moved = _under(self.lines, hunk), _places(self.lines, hunk.rows, any_indent=True)
+        if headed := [place for place in moved if is_under(place.start, place.end)]:
+            moved = headed
+            places = places if any(is_under(place.start, place.end) for place in places) else headed
+        if prefer_target and not self.trust.indentation and not any(map(self._is_in_target, places)):
+            return list(filter(self._is_in_target, moved)) or places
+        return places
 
     def _heading(self, hunk: Hunk) -> int | None:
         """The line of the last heading that is found, each after the one before."""
@@ -128,18 +184,31 @@ class _File:
         return any(self.in_target[place.start : max(place.end, place.start + 1)])
 
 
-def _places(lines: Sequence[str], rows: Sequence[Row], first: int = 0) -> list[_Place]:
-    """Those that match exactly or, if none does, those that match best."""
+def _under(lines: Sequence[str], hunk: Hunk) -> Callable[[int, int], bool]:
+    """Whether a range of lines touches a definition that the hunk's last heading names."""
+    spans = []
+    if hunk.headings:
+        names = re.compile(rf"(?<!\w){re.escape(hunk.headings[-1])}(?!\w)").search
+        same = [n for n, line in enumerate(lines) if line.strip() == hunk.headings[-1]]
+        for n in same or [n for n, line in enumerate(lines) if names(line)]:
+            ends = re.compile(rf"[ \t]{{0,{len(_indent(lines[n]))}}}[A-Za-z_](?!\w*:\s*$)").match
+            spans.append((n, next((end for end in range(n + 1, len(lines)) if ends(lines[end])), len(lines))))
+    return lambda start, end: any(first < end and start <= last for first, last in spans)
+
+
+def _places(lines: Sequence[str], rows: Sequence[Row], first: int = 0, *, any_indent: bool = False) -> list[_Place]:
+    """Those that match exactly or, if none does, those that match best. With `any_indent`, all that match."""
     old, new = [line for mark, line in rows if mark != "+"], [line for mark, line in rows if mark != "-"]
     starts = (n for n in range(first, len(lines)) if old and lines[n] == old[0])
-    if exact := [_Place(n, n + len(old), new) for n in starts if lines[n : n + len(old)] == old]:
+    exact = [_Place(n, n + len(old), new) for n in starts if lines[n : n + len(old)] == old]
+    if exact and not any_indent:
         return exact
     filled = [n for n in range(first, len(lines)) if lines[n].strip()]
     words, wanted = [lines[n].strip() for n in filled], [line.strip() for line in old if line.strip()]
     starts = (n for n, line in enumerate(words) if wanted and line == wanted[0])
     matches = [filled[n : n + len(wanted)] for n in starts if words[n : n + len(wanted)] == wanted]
     indents = [_indent(line) for line in old if line.strip()]
-    level = [match for match in matches if [_indent(lines[n]) for n in match] == indents]
+    level = [match for match in matches if not any_indent and [_indent(lines[n]) for n in match] == indents]
     return [place for match in level or matches if (place := _fitted(lines, rows, match))]
 
 

@@ -19,9 +19,10 @@ MENDED = BILLS.replace(OLD, NEW)
 TALLY = c_scoring.TALLY.start["tally.c"].decode()
 
 
-def apply(reply, source=BILLS, symbols=("Tab.total",), base=None):
+def apply(reply, source=BILLS, symbols=("Tab.total",), base=None, shown=""):
     brief = ADAPTER.brief(TINY["tab-total"])
     brief = dataclasses.replace(brief, files={FILE: source.encode(), "tests/test_bills.py": b""}, symbols=symbols)
+    brief = dataclasses.replace(brief, target_source=shown or brief.target_source)
     return ADAPTER.apply(brief, reply, base or Candidate())
 
 
@@ -131,6 +132,65 @@ ZERO = "-    return 0\n+    return 2\n"
 )
 def test_of_several_places_the_edit_or_the_task_says_which(reply, symbol):
     assert text(apply(reply, TWINS, (symbol,))) == TWINS.replace("two():\n    return 0", "two():\n    return 2")
+
+
+LIMITS = "def limit():\n    return 10\n\n\nclass A:\n    def f(self):\n        return 10\n"
+TEN = "-    return 10\n+    return 20\n"
+
+
+@pytest.mark.parametrize(
+    ("reply", "symbol"),
+    [
+        (block("    return 10\n", "    return 20\n"), "A.f"),
+        (patch(f"@@\n{TEN}"), "A.f"),
+        (fenced(f"@@ -2 +2 @@\n{TEN}", "diff"), "A.f"),
+        (fenced(f"@@ def f(self):\n{TEN}", "diff"), "A.f"),
+        (fenced(f"@@ def f(self):\n{TEN}", "diff"), "limit"),
+    ],
+)
+def test_heading_and_target_count_for_more_than_indentation(reply, symbol):
+    assert text(apply(reply, LIMITS, (symbol,))) == LIMITS.removesuffix("10\n") + "20\n"
+
+
+def test_reply_that_quotes_the_target_exactly_is_taken_at_its_word_elsewhere():
+    reply = block("    return 10\n", "    return 20\n") + block("        return 10\n", "        return 30\n")
+    assert text(apply(reply, LIMITS, ("A.f",))) == LIMITS.replace("10", "20", 1).replace("10", "30")
+
+
+@pytest.mark.parametrize("heading", ["", " def two():"])
+@pytest.mark.parametrize(
+    ("hunk", "body"), [(f"@@ -2 +2 @@{{}}\n{ZERO}", "return 2"), ("@@ -1,0 +2 @@{}\n+    go()\n", "go()\n    return 0")]
+)
+def test_number_may_be_counted_from_what_the_prompt_showed(hunk, body, heading):
+    candidate = apply(fenced(hunk.format(heading), "diff"), TWINS, ("two",), shown="def two():\n    return 0\n")
+    assert text(candidate) == TWINS.replace("two():\n    return 0", f"two():\n    {body}")
+
+
+@pytest.mark.parametrize("header", ["@@ -2 +2 @@ def one():", "@@ def one():"])
+def test_heading_may_name_a_function_above_the_target(header):
+    assert text(apply(fenced(f"{header}\n{ZERO}", "diff"), TWINS, ("two",))) == TWINS.replace("0", "2", 1)
+
+
+def test_new_lines_whose_number_and_heading_disagree_are_refused():
+    reply = fenced("@@ -9,0 +10 @@ def two():\n+    go()\n", "diff")
+    assert apply(reply, TWINS, ("two",), shown="def two():\n    return 0\n").failure == "edit_failed"
+
+
+def test_empty_search_puts_a_helper_before_its_use_and_other_code_at_the_end():
+    reply = block("", "K = 1\n") + block("def two():\n", "def two(k=K):\n") + block("", "VERSION = 3\n")
+    assert (
+        text(apply(reply, TWINS, ("two",))) == TWINS.replace("def two()", "K = 1\n\n\ndef two(k=K)") + "VERSION = 3\n"
+    )
+
+
+@pytest.mark.parametrize("indent", ["", "    "])
+@pytest.mark.parametrize("preamble", ["from math import floor\n", "def floor(x):\n    return int(x)\n\n"])
+def test_what_an_edit_puts_above_a_method_goes_outside_its_class(preamble, indent):
+    head, old, new = (f"{indent}{line}\n" for line in ("def f(self):", "    return 10", "    return floor(20.5)"))
+    added = "".join(f"+{line}\n" for line in preamble.splitlines())
+    for reply in (fenced(f"{added} {head}-{old}+{new}", "diff"), block(head + old, preamble + head + new)):
+        exec(text(apply(reply, LIMITS, ("A.f",))), names := {})
+        assert (names["A"]().f(), names["limit"]()) == (20, 10)
 
 
 def test_place_is_never_guessed():

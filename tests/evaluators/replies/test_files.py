@@ -87,6 +87,14 @@ def test_own_helper_stays_though_another_file_has_its_name():
     assert list(files) == ["src/bills.py"] and b"return 5" in files["src/bills.py"]
 
 
+@pytest.mark.parametrize("words", ["Add this helper, as in `money.py`:", "I copied the one that money.py has:"])
+def test_helper_stays_though_its_sentence_names_another_file(words):
+    reply = fenced(TOTAL.replace("tip", "tax")) + f"{words}\n" + fenced("def tax(cents):\n    return 5\n")
+    files = {path: old.encode() for path, (old, _) in PYTHON.items()}
+    brief = Brief("bills", "repair", "", "", "src/bills.py", ("total",), ("src/bills.py",), ("src",), files, "", ())
+    assert b"return 5" in python.apply_reply(brief, reply, Candidate()).files["src/bills.py"]
+
+
 def test_code_for_a_file_that_may_not_change_is_left_out():
     only_bills = {"src/bills.py": PYTHON["src/bills.py"]}
     for reply in (f"src/money.py\n{fenced(TIP)}src/bills.py\n{fenced(TOTAL)}", FORMATS["envelope"](PYTHON)):
