@@ -16,6 +16,7 @@ Versions: TypeAlias = Mapping[str, int]
 
 CHAT, AGENT, GRAPH, TESTS = "asks the model", "runs an agent", "reads the graph", "runs tests"
 PYTHON, C = "evaluators.python.source", "evaluators.c.source"
+PYTHON_GRAPH, C_GRAPH = "extractors.python", "extractors.c"
 
 
 @dataclass(frozen=True)
@@ -68,12 +69,12 @@ STEPS = {
     ),
     "python graph": Step(
         "prompts",
-        (CHAT, GRAPH, PYTHON),
+        (CHAT, GRAPH, PYTHON_GRAPH),
         ("Nodes keep comments, import statements and the later paragraphs of docstrings.",),
     ),
     "c graph": Step(
         "prompts",
-        (CHAT, GRAPH, C),
+        (CHAT, GRAPH, C_GRAPH),
         ("Nodes keep comments, includes and the text of types, and what a header only declares has a node.",),
     ),
     "python feedback": Step("prompts", (TESTS, PYTHON)),
@@ -90,15 +91,16 @@ STEPS = {
 
 TEMPLATES = "prompt templates"
 """Counts like a step: 1 for the templates as shipped, and a number from their hash if a user edits them."""
-SHIPPED_TEMPLATES = 243558699
-"""That number for the shipped ones. A test says what it must be."""
+SHIPPED_TEMPLATES = {CHAT: 227759439, AGENT: 150487312}
+"""Those numbers for the shipped ones. A test says what they must be."""
 
 
-def versions_for(features: Collection[str], templates: int = SHIPPED_TEMPLATES) -> dict[str, int]:
+def versions_for(features: Collection[str], templates: Mapping[str, int] = SHIPPED_TEMPLATES) -> dict[str, int]:
     """Today's versions of the steps that an arm depends on."""
     versions = {name: step.version for name, step in STEPS.items() if all(one in features for one in step.applies_to)}
     if "conditions.steps.prompting" in features:
-        versions[TEMPLATES] = 1 if templates == SHIPPED_TEMPLATES else templates
+        kind = AGENT if AGENT in features else CHAT
+        versions[TEMPLATES] = 1 if templates[kind] == SHIPPED_TEMPLATES[kind] else templates[kind]
     return versions
 
 
@@ -127,7 +129,7 @@ def _lines(then: Versions, now: Versions) -> Iterator[str]:
         if name == TEMPLATES:
             yield f"{name}: The files in conditions/prompts were edited on this machine."
         else:
-            yield from (f"{name}, {describe(name, version)}" for version in range(first + 1, last + 1))
+            yield from (f"{name}, {describe(name, version)}" for version in range(first + 1, last + 1)[:50])
 
 
 def describe(name: str, version: int) -> str:

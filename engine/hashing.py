@@ -49,6 +49,12 @@ def without_later_defaults(kind: Any, values: Mapping[str, Any]) -> dict[str, An
     return {name: value for name, value in values.items() if name not in defaults or _differ(value, defaults[name])}
 
 
+def users_fields(kind: type) -> set[str]:
+    """Those that a class of the user's declares, even if a later Graphlift has one of the same name."""
+    theirs = (base for base in kind.__mro__ if base.__module__.partition(".")[0] not in PACKAGES)
+    return {name for base in theirs for name in inspect.get_annotations(base)}
+
+
 def _differ(value: Any, default: Any) -> bool:
     return bool(value != default and value != (list(default) if isinstance(default, tuple) else default))
 
@@ -58,6 +64,7 @@ def _later_defaults(kind: type) -> dict[str, Any]:
     ours = [base for base in kind.__mro__ if base.__module__.partition(".")[0] in PACKAGES]
     released = {name for base in ours for name in FIRST_RELEASE["fields"].get(base.__name__, ())}
     later = {name for base in ours for name in inspect.get_annotations(base)} - released
+    later -= users_fields(kind)
     return {
         field.name: field.default if field.default_factory is dataclasses.MISSING else field.default_factory()
         for field in (dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ())

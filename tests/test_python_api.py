@@ -63,6 +63,17 @@ def test_trials_in_error_raise_and_have_no_score(cli, server, sweep):
     assert failure.value.study.comparisons()[0]["missing"] == 2
 
 
+def test_module_that_is_edited_between_two_runs_is_the_one_that_runs(cli, sweep):
+    source = (ROOT / "examples/best_of_n/best_of_n.py").read_text()
+    sweep = [*sweep[:-1], "condition._target_=in_a_notebook.BestOfN", "task.only=split-bill"]
+    scores = []
+    for text in (source, source.replace("return best", "return Attempt()")):
+        (cli.folder / "in_a_notebook.py").write_text(text)
+        scores += [row["score"] for row in graphlift.run(*sweep).rows()]
+
+    assert scores == [100, 0]
+
+
 def test_bad_input_raises(cli):
     with pytest.raises(graphlift.InputError, match="did you mean 'source'"):
         graphlift.run("condition=sourse")

@@ -100,6 +100,9 @@ class Agent(ABC):
         shared["timeout_seconds"] = self.call_seconds
         self.model = AgentModel(**shared, knows_window=knows_window)
 
+    async def identify(self) -> Mapping[str, str]:
+        return {**await self.model.identify(), **await self.program_pins()}
+
     @abstractmethod
     async def program_pins(self) -> Mapping[str, str]:
         """What tells this machine's copy of the program from another."""

@@ -53,6 +53,10 @@ class ProgramOutput:
     errors: str
 
 
+Ended = ProgramOutput
+"""Its released name."""
+
+
 @dataclass
 class Inside:
     """A boundary that is set up. Its workspace can still be read after its program has ended."""

@@ -117,8 +117,7 @@ class Session:
         """It gets ready before the clock runs, so that neither its start nor its failure costs the arm anything."""
         brief, roots = self._context.brief, self._context.brief.source_roots
         settings = c.Settings(include_dirs=roots, standard="c11")
-        backend = self._equipment.tool_settings.get("backend", "builtin")
-        project = Project(self._workspace.sources, brief.language, backend, roots, settings)
+        project = Project(self._workspace.sources, brief.language, self._equipment.backend, roots, settings)
         if self._equipment.tools:
             try:
                 await asyncio.to_thread(lambda: (project.view(), import_module("mcp.server")))

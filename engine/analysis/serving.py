@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
@@ -34,6 +35,9 @@ def serving_warnings(study: Study, cells: Iterable[str]) -> Iterator[str]:
 
 
 def _is_named_like(served: str, asked: str) -> bool:
-    """Providers add a date or a tag to a name, or drop its owner."""
-    served, asked = (name.casefold().rpartition("/")[2].removesuffix("-latest") for name in (served, asked))
-    return asked in served or served in asked
+    """Providers add a date or a revision to a name, or drop its owner. `gpt-4o-mini` is not named like `gpt-4o`."""
+    dated = r"([-:@](latest|v\d+|\d{4}-\d\d-\d\d|\d{3,8}))+$"
+    served, asked = (name.casefold().rpartition("/")[2] for name in (served, asked))
+    return (
+        re.sub(dated, "", served) in (asked, asked.removesuffix("-latest").removesuffix(":latest")) or served == asked
+    )

@@ -9,9 +9,10 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from engine import behaviour
 from engine.analysis.arms import Arm, Lane
 from engine.analysis.metrics import METRICS, Metric, recorded
-from engine.analysis.table_words import FAILED, PASSED, is_empty, is_scored, status_key, truth
+from engine.analysis.table_words import FAILED, LIMITS, PASSED, is_empty, is_scored, status_key, truth
 from engine.analysis.tables import Row, column_key, label_key, read_rows
 from engine.analysis.wording import count, listed
 from engine.api import InputError
@@ -75,7 +76,7 @@ def _status(row: Row) -> str:
 def _unscored(rows: Sequence[Row]) -> set[str]:
     """The statuses whose rows count as missing."""
     statuses = set(map(_status, rows))
-    if any(map(is_scored, statuses)):
+    if any(map(is_scored, statuses - LIMITS)):
         return {status for status in statuses if not is_scored(status)}
     # The column has words of its own, so only those that speak of an error can be told apart.
     return {status for status in statuses if "error" in status}
@@ -135,11 +136,24 @@ def _lanes(results: Sequence[_Result], metric: Metric) -> list[Lane]:
         tasks[result.labels[:3]][result.labels[4]] = None
     arms = defaultdict(list)
     for labels, by_task in by_arm.items():
+        ran = [one for ones in by_task.values() for one in ones if one.value is not None]
+        versions = behaviour.latest(map(_behaviour, ran))
+        aside = {id(one) for one in ran if not _behaviour(one).items() <= versions.items()}
+        for ones in by_task.values():
+            ones[:] = [_Result(one.row, one.labels, None, None) if id(one) in aside else one for one in ones]
         # A task that the model has in another condition is missing from this one: that is how crashed runs vanish.
         values = {task: [one.value for one in by_task[task]] or [None] for task in tasks[labels[:3]]}
         solved = {task: [one.solved for one in ones if one.solved is not None] for task, ones in by_task.items()}
-        arms[labels[0], labels[1]].append(Arm(labels[2], labels[3], values, solved))
+        arms[labels[0], labels[1]].append(
+            Arm(labels[2], labels[3], values, solved, behaviour=versions, set_aside=len(aside))
+        )
     return [Lane(*key, metric, tuple(members)) for key, members in arms.items()]
+
+
+def _behaviour(result: _Result) -> dict[str, int]:
+    """The versions of Graphlift's steps, in a row that it exported."""
+    named = re.findall(r"""["']([^"']+)["']: (\d{1,12})\b""", result.row.cells.get("behaviour", ""))
+    return {name: int(version) for name, version in named}
 
 
 def _status_notes(rows: Sequence[Row], metric: Metric, unscored: Collection[str]) -> Iterator[str]:
@@ -154,7 +168,7 @@ def _status_notes(rows: Sequence[Row], metric: Metric, unscored: Collection[str]
         if status in unscored:
             advice = " If that is the arm's own failure, change the status to 'scored'." * (status != "error")
             yield f"The status is {given} in {count(len(some), 'row')}, counted as missing: {_lines(some)}.{advice}"
-        elif not is_scored(status) or (status in FAILED and PASSED.isdisjoint(by_status)):
+        elif not is_scored(status) or status in LIMITS or (status in FAILED and PASSED.isdisjoint(by_status)):
             doubtful.append(f"{given} ({count(len(some), 'row')})")
     if doubtful:
         yield (
@@ -166,11 +180,17 @@ def _status_notes(rows: Sequence[Row], metric: Metric, unscored: Collection[str]
 def _error_notes(scored: Sequence[Row]) -> Iterator[str]:
     """A column `error` may hold a failed test's message as well as a server's, so it decides nothing."""
     cells = ((row, row.cells.get("error", "")) for row in scored if not _status(row))
-    if some := [row for row, cell in cells if not is_empty(cell) and truth(cell) is not False]:
-        yield (
-            f"Counted as scored, though the column error is filled in: {_lines(some)}. "
-            "Where a server or the harness failed, leave the score empty."
-        )
+    outcomes = ((row, status_key(row.cells.get("outcome", ""))) for row in scored if not _status(row))
+    doubts = {
+        "the column error is filled in": [r for r, cell in cells if not is_empty(cell) and truth(cell) is not False],
+        "the outcome names an error": [row for row, word in outcomes if "error" in word and not is_scored(word)],
+    }
+    for doubt, some in doubts.items():
+        if some:
+            yield (
+                f"Counted as scored, though {doubt}: {_lines(some)}. "
+                "Where a server or the harness failed, leave the score empty."
+            )
 
 
 def _solved_notes(scored: Sequence[Row], unreadable: Sequence[Row]) -> Iterator[str]:

@@ -26,9 +26,11 @@ _SUCCEEDED = {"success", "successful", "succeeded"}
 _ARM_AT_FAULT = {
     "partial", "unsolved", "unresolved", "incorrect", "wrong", "wrong_answer", "test_failed", "tests_failed",
     "regression", "syntax_error", "compile_error", "no_code", "no_patch", "empty_patch", "unchanged", "tampered",
-    "token_limit", "window_exceeded", "call_limit",
+    "token_limit", "window_exceeded", "call_limit", "edit_failed", "repetition",
 }  # fmt: skip
-_SCORED = FAILED | PASSED | _FINISHED | _SUCCEEDED | _ARM_AT_FAULT
+LIMITS = {"timeout", "timed_out", "out_of_memory", "crashed"}
+"""Outcomes of the arm's code or run. Leaving them out would flatter a slow arm, but a harness may mean its own."""
+_SCORED = LIMITS | FAILED | PASSED | _FINISHED | _SUCCEEDED | _ARM_AT_FAULT
 
 
 def is_empty(cell: str) -> bool:

@@ -126,6 +126,11 @@ class Equipment:
     hooks: bool = False
     """Block edits until it has taken a snapshot, and its ending until it has taken one of the final source."""
 
+    @property
+    def backend(self) -> str:
+        """The released way to read that setting."""
+        return self.tool_settings.get("backend", "builtin")
+
 
 @dataclass(frozen=True)
 class AgentRun:

@@ -60,6 +60,9 @@ class Tree(Mapping[str, bytes]):
     def __len__(self) -> int:
         return len(self.blobs)
 
+    def __eq__(self, other: object) -> bool:
+        return dict(self.blobs) == dict(other.blobs) if isinstance(other, Tree) else super().__eq__(other)
+
     def __or__(self, files: Files) -> dict[str, bytes]:
         return {**self, **files}
 

@@ -85,6 +85,7 @@ async def _sandbox(cell: Cell, settings: Settings) -> str:
 
 async def _model(cell: Cell, settings: Settings) -> str:
     cell.model.check([task.id for task in cell.tasks], settings.repetitions)
+    cell.model.check([], 1)
     pins, problems = await identify([cell])
     await cell.model.close()
     if problems:

@@ -10,6 +10,7 @@ from engine.api import Attempt, Candidate, Feedback, InfrastructureError, Reply,
 from engine.execution.attempts import AttemptRecord
 from engine.execution.bench import Tools
 from engine.execution.jobs import attempt
+from engine.models.windows import RequestSize, window_fault
 from engine.planning.plan import Trial
 from engine.store.transcripts import Transcript
 
@@ -35,6 +36,7 @@ async def repeat(
             raise WindowExceeded(call.problem)
         return call.reply, call.cached
 
+    _check_refusals(trial, earlier)
     return await attempt(trial, dataclasses.replace(tools, ask=ask), Transcript())
 
 
@@ -44,6 +46,7 @@ async def read_again(trial: Trial, tools: Tools, earlier: AttemptRecord) -> Atte
     Its prompts and its evidence stay what the model was shown. A reply to an earlier candidate counts only if its
     prompt quoted that candidate, and its failures, as they are now.
     """
+    _check_refusals(trial, earlier)
     then, old = earlier.transcript, earlier.attempt
     versions = {name: earlier.behaviour.get(name, 1) for name in trial.behaviour}
     versions |= behaviour.at(trial.behaviour, "reading")
@@ -77,9 +80,21 @@ async def read_again(trial: Trial, tools: Tools, earlier: AttemptRecord) -> Atte
 
     made = await attempt(trial, dataclasses.replace(tools, ask=ask, apply=apply, test=test), Transcript())
     now, new = made.transcript, made.attempt
-    if now.exhausted not in ("", then.exhausted) or not now.calls or now.calls[-1].step not in calls:
+    steps = {call.step for call in now.calls}
+    places = [place for place, call in enumerate(then.calls) if call.step in steps]
+    tested = [[(one.passed, one.total) for one in some.evidence.rounds] for some in (new, old)]
+    if now.exhausted not in ("", then.exhausted) or not places or tested[0][:-1] != tested[1][: len(tested[0][:-1])]:
         raise NeedsCall("the draft")
-    used = then.calls[: 1 + list(calls).index(now.calls[-1].step)]
+    used = then.calls[: places[-1] + 1]
     evidence = dataclasses.replace(old.evidence, rounds=new.evidence.rounds, syntax_repairs=new.evidence.syntax_repairs)
     transcript = dataclasses.replace(then, calls=used, exhausted=now.exhausted)
     return AttemptRecord(Attempt(new.candidate, evidence), transcript, earlier.leaky, versions)
+
+
+def _check_refusals(trial: Trial, earlier: AttemptRecord) -> None:
+    """A refusal that was held against the arm must still be evidence that its prompt was too long."""
+    for call in earlier.transcript.calls:
+        if " answered HTTP " in call.problem:
+            size = RequestSize.of([one.content for one in call.messages], trial.model.max_tokens, trial.model.window)
+            if not isinstance(window_fault(call.problem.partition(": ")[2], call.problem, size), WindowExceeded):
+                raise NeedsCall(call.step)

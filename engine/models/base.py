@@ -74,7 +74,6 @@ class Model(ABC):
     incidental: ClassVar[frozenset[str]] = frozenset({
         "usd_per_million_in", "usd_per_million_out", "concurrency", "retries", "backoff_seconds",
         "max_backoff_seconds", "base_url", "timeout_seconds", "api_key_env", "key_required", "limit_key",
-        "headers", "headers_env", "api_version",
     })  # fmt: skip
     """Settings that do not shape a reply, and so are no part of the model's label or identity."""
     takes_turns: ClassVar[bool] = False

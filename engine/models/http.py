@@ -13,7 +13,7 @@ from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import asdict, dataclass, field
 from email.utils import parsedate_to_datetime
-from typing import Any
+from typing import Any, ClassVar
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from pydantic import PositiveFloat
@@ -54,6 +54,8 @@ class HttpModel(Model):
     """Headers that do: by header, the environment variable that holds its value."""
 
     _client: Any = field(default=None, init=False, repr=False)
+
+    incidental: ClassVar[frozenset[str]] = Model.incidental | {"headers", "headers_env", "api_version"}
 
     def __post_init__(self) -> None:
         self.check_url()

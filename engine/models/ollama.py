@@ -6,7 +6,7 @@ import json
 import os
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 from urllib.parse import urlsplit
@@ -62,10 +62,10 @@ class Ollama(HttpModel):
 
     takes_turns: ClassVar[bool] = True
 
-    def __post_init__(self) -> None:
+    def check(self, tasks: Sequence[str], repetitions: int) -> None:
+        super().check(tasks, repetitions)
         for name, value in self.options.items():
             _check_option(name, value)
-        super().__post_init__()
 
     @property
     def url(self) -> str:
@@ -285,13 +285,13 @@ def _written(answer: ChatResponse) -> tuple[str, str]:
 
 def _check_option(name: str, value: object) -> None:
     if name in _SET_BY:
-        raise InputError(f"options.{name} is set by {_SET_BY[name]}")
+        raise InputError(f"model.options.{name} is set by {_SET_BY[name]}")
     if name not in _OPTIONS:
-        raise InputError(f"options: Ollama would ignore the {unknown('option', name, _OPTIONS)}")
+        raise InputError(f"model.options: Ollama would ignore the {unknown('option', name, _OPTIONS)}")
     kind, in_words = _OPTIONS[name]
     try:
         TypeAdapter(kind | None).validate_python(
             int(value) if isinstance(value, float) and value.is_integer() else value
         )
     except ValidationError:
-        raise InputError(f"options.{name} must be {in_words}, not {value!r}") from None
+        raise InputError(f"model.options.{name} must be {in_words}, not {value!r}") from None

@@ -37,7 +37,7 @@ async def check_node(cells: Sequence[ReadyCell]) -> None:
 
 
 def uses_joern(cell: Cell) -> bool:
-    return cell.needs.equipment.tool_settings.get("backend") == "joern"
+    return cell.needs.equipment.backend == "joern"
 
 
 def check_backends(cells: Sequence[Cell]) -> str:

@@ -14,12 +14,13 @@ from typing import Any
 from engine.agents.base import Agent
 from engine.api import Adapter, Capabilities, Condition, InputError, Needs, Task, Toolchain
 from engine.api.released import capabilities_of, needs_of
-from engine.hashing import digest
+from engine.hashing import FIRST_RELEASE, PACKAGES, digest, users_fields
 from engine.models.base import Model
 from engine.models.endpoints import Endpoints
 from engine.planning.building import build, construct
 from engine.planning.freezing import check_frozen
 from engine.planning.settings import CELL_GROUPS, Protocol, Settings, TaskChoice
+from engine.planning.sources import forget_edited_modules
 from engine.planning.sweep import Composed
 from engine.tasks.loading import load_tasks
 
@@ -79,7 +80,7 @@ class Cell:
         return "/".join(self.labels.values())
 
     async def identify(self) -> Mapping[str, str]:
-        return {**await self.model.identify(), **(await self.agent.program_pins() if self.agent else {})}
+        return await (self.agent or self.model).identify()
 
 
 def settings_of(composed: Sequence[Composed]) -> Settings:
@@ -111,6 +112,7 @@ def task_choice(config: Mapping[str, Any]) -> TaskChoice:
 
 
 def cells_of(composed: Sequence[Composed]) -> list[Cell]:
+    forget_edited_modules()
     chosen: dict[str, Model | Agent] = {}
     cells: dict[str, Cell] = {}
     seeds = {seed: settings_of([one]).seed for seed, one in {repr(c.values.get("seed")): c for c in composed}.items()}
@@ -119,7 +121,7 @@ def cells_of(composed: Sequence[Composed]) -> list[Cell]:
         if (key := digest(values["model"])) not in chosen:
             chosen[key] = model_of(values["model"])
         held, seed = chosen[key], seeds[repr(values.get("seed"))]
-        incidental = (held if isinstance(held, Agent) else held.served).incidental
+        incidental = incidental_of(held if isinstance(held, Agent) else held.served)
         labels = {
             "model": _label(one, "model", incidental, {"seed": seed} if len(seeds) > 1 else {}),
             "condition": _label(one, "condition"),
@@ -131,6 +133,14 @@ def cells_of(composed: Sequence[Composed]) -> list[Cell]:
             raise InputError(f"two different cells would both be called {cell.label}; sweep what shapes a result")
         _check_pairing(cell)
     return list(cells.values())
+
+
+def incidental_of(chosen: Model | Agent) -> frozenset[str]:
+    """A field of the user's own counts as it did, even if Graphlift has since gained an incidental one of its name."""
+    owner = next(base for base in type(chosen).__mro__ if "incidental" in vars(base))
+    if owner.__module__.partition(".")[0] not in PACKAGES:
+        return chosen.incidental
+    return chosen.incidental - (users_fields(type(chosen)) - {*FIRST_RELEASE["fields"]["Agent"]})
 
 
 def held_by(chosen: Model | Agent) -> dict[str, Any]:

@@ -12,8 +12,8 @@ import engine
 from engine import behaviour
 from engine.api import Adapter
 from engine.hashing import digest, without_later_defaults
-from engine.planning.cells import Cell
-from engine.planning.sources import code_hash, modules_behind, source_hash
+from engine.planning.cells import Cell, incidental_of
+from engine.planning.sources import code_hash, is_shipped, modules_behind, source_hash
 from extractors.text import decode
 
 SCORING_PARTS = ("scoring rules", "toolchain")
@@ -47,22 +47,27 @@ def behaviour_of(cell: Cell) -> dict[str, int]:
     """Today's versions of the steps that the cell's condition and adapter can reach."""
     condition = modules_behind([type(cell.condition).__module__], cell.config["condition"])
     adapter = modules_behind([type(cell.adapter).__module__, *cell.adapter.shapes_attempts])
-    used = {name for module in condition if not module.name.startswith("extractors") for name in module.attributes}
-    features = {module.name for module in (*condition, *adapter)}
+    own = [module for module in condition if not module.name.startswith("extractors")]
+    used = {name for module in own for name in module.attributes}
+    users = (module for module in own if not is_shipped(module.name))
+    extractors = {behaviour.PYTHON_GRAPH, behaviour.C_GRAPH} & {name for module in users for name in module.imports}
+    features = {module.name for module in (*own, *adapter)} | extractors
     does = {
         behaviour.AGENT: cell.needs.agent,
         behaviour.CHAT: not cell.needs.agent,
-        behaviour.GRAPH: bool(cell.needs.equipment.tools) or "graph" in used or _equips_unsaid(cell),
+        behaviour.GRAPH: bool(cell.needs.equipment.tools or extractors) or "graph" in used or _equips_unsaid(cell),
         behaviour.TESTS: cell.needs.agent or "test" in used,
     }
-    return behaviour.versions_for(features | {name for name, applies in does.items() if applies}, templates_number())
+    return behaviour.versions_for(features | {name for name, applies in does.items() if applies}, template_numbers())
 
 
-def templates_number() -> int:
+def template_numbers() -> dict[str, int]:
     """From the hash of Graphlift's prompt templates as they are on this machine, without their comments."""
-    files = sorted(Path(engine.__file__).parents[1].glob("conditions/prompts/*.j2"))
-    texts = {file.name: re.sub(r"\{#.*?#\}\n?", "", decode(file.read_bytes(), "replace"), flags=re.S) for file in files}
-    return 2 + int(digest(texts)[:7], 16)
+    texts: dict[str, dict[str, str]] = {behaviour.CHAT: {}, behaviour.AGENT: {}}
+    for file in Path(engine.__file__).parents[1].glob("conditions/prompts/*.j2"):
+        kind = behaviour.AGENT if file.stem in ("agent", "workflow") else behaviour.CHAT
+        texts[kind][file.name] = re.sub(r"\{#.*?#\}\n?", "", decode(file.read_bytes(), "replace"), flags=re.S)
+    return {kind: 2 + int(digest(some)[:7], 16) for kind, some in texts.items()}
 
 
 def scoring_hash(adapter: Adapter) -> str:
@@ -78,7 +83,7 @@ def _equips_unsaid(cell: Cell) -> bool:
 def _model_settings(cell: Cell) -> dict[str, Any]:
     """Files and folders count by their content, which `identify` hashes."""
     chosen = cell.agent or cell.model.served
-    left_out = {*chosen.incidental, "path", *["name"] * cell.model.served.is_folder}
+    left_out = {*incidental_of(chosen), "path", *["name"] * cell.model.served.is_folder}
     values = {f.name: getattr(chosen, f.name) for f in dataclasses.fields(chosen) if f.init and f.name not in left_out}
     kind = type(chosen)
     return {"_target_": f"{kind.__module__}.{kind.__qualname__}", **without_later_defaults(kind, values)}

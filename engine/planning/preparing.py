@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import dataclasses
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
@@ -77,10 +77,14 @@ class _WithVariables:
         return await self.sandbox.run(dataclasses.replace(execution, environment=environment))
 
 
-def check_models(cells: Sequence[Cell], settings: Settings) -> None:
+def check_allowed(cells: Iterable[Cell], settings: Settings) -> None:
     for cell in cells:
         if cell.model.priced and not settings.allow_paid:
             raise InputError(f"model={cell.labels['model']} costs money; allow it with allow_paid=true budget_usd=N")
+
+
+def check_models(cells: Iterable[Cell], settings: Settings) -> None:
+    for cell in cells:
         cell.model.check([task.id for task in cell.tasks], settings.repetitions)
 
 

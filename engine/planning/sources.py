@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import importlib.util
 import sys
 from collections.abc import Iterable, Iterator, Mapping
@@ -16,6 +17,8 @@ from engine.hashing import FIRST_RELEASE, PACKAGES, digest, sha256
 _TEMPLATE_FOLDERS = ("prompts", "templates")
 _TEMPLATE_SUFFIXES = (".j2", ".jinja", ".jinja2")
 _RELEASED = FIRST_RELEASE["modules"]
+_HASHED: dict[str, tuple[Path, str]] = {}
+"""The user's modules that have counted in a result in this process, as they were then."""
 
 
 @dataclass(frozen=True)
@@ -47,13 +50,28 @@ def source_files(modules: Iterable[str], config: Any = None) -> dict[str, str]:
         if released := _RELEASED.get(name):
             queue += [*released["imports"], name.rpartition(".")[0]]
             files = released["files"] | (FIRST_RELEASE["templates"] if released.get("templates") else {})
-        elif (module := _module(name, packages)) and not _is_shipped(name):
+        elif (module := _module(name, packages)) and not is_shipped(name):
             queue += module.imports
             files = _files_of(module, texts)
+            _HASHED[name] = module.file, _hash(module.file)
+            if name.rpartition(".")[0] == "conditions":
+                files |= FIRST_RELEASE["templates"]
         else:
             continue
         hashes |= {f"{name}:{file}": hashed for file, hashed in files.items()}
     return hashes
+
+
+def forget_edited_modules() -> None:
+    """Have the user's code imported anew after an edit, or a notebook would run the old under the hash of the new."""
+    if any(not _is_file(file) or _hash(file) != hashed for file, hashed in _HASHED.values()):
+        for name, (file, _) in _HASHED.items():
+            if name != "__main__":
+                sys.modules.pop(name, None)
+            with contextlib.suppress(OSError):  # Python takes bytecode for current after an edit within its second.
+                Path(importlib.util.cache_from_source(str(file))).unlink()
+        importlib.invalidate_caches()
+        _HASHED.clear()
 
 
 def code_hash(modules: Iterable[str], config: Any = None) -> str:
@@ -73,9 +91,9 @@ def modules_behind(modules: Iterable[str], config: Any = None) -> list[Module]:
     return [module for module in found.values() if module]
 
 
-def _is_shipped(name: str) -> bool:
+def is_shipped(name: str) -> bool:
     """A module in one of our packages that none of ours imports is one that the user put there."""
-    return name.partition(".")[0] in PACKAGES and name in _shipped()
+    return name in _RELEASED or (name.partition(".")[0] in PACKAGES and name in _shipped())
 
 
 @cache

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from engine import behaviour
 from engine.analysis.wording import listed
 from engine.hashing import FIRST_RELEASE
-from engine.planning.identity import PARSER
+from engine.planning.identity import PARSER, SCORING_PARTS
 from engine.planning.plan import Plan, ReadyCell, Trial
 from engine.store.records import CellRecord, TrialRecord
 from engine.store.study import Study
@@ -86,21 +86,31 @@ class Upgrade:
             f"{listed(list(cells), 3)} ran:",
             *(f"  {line}" for line in behaviour.in_words(changes)),
             "Versions are never mixed in one comparison. Nothing was run. You can:",
-            *["  name those cells in this command too; trials whose prompts are the same are kept"] * bool(others),
+            *["  take all their trials into this command; those whose prompts are the same are kept"] * bool(others),
             "  add outdated=rerun, to run this command's outdated trials again; only changed requests are paid for",
             "  finish the study with the Graphlift that began it",
             "  leave it as it is, and run under another study=",
         ])  # fmt: skip
 
     def _others(self) -> Iterator[tuple[str, tuple[behaviour.Versions, behaviour.Versions]]]:
-        """The cells outside this command that its new trials could not be paired with."""
-        planned = {cell.record.cell for cell in self.plan.cells}
-        for label, other in ((label, cell.record) for label, cell in self.study.cells.items() if label not in planned):
-            then = behaviour.at(self.study.behaviour(label), "prompts")
-            for record in (cell.record for cell in self.buying):
-                now = {name: version for name, version in record.behaviour.items() if name in then}
-                if (_lane(record), record.model) == (_lane(other), other.model) and behaviour.changed(then, now):
-                    yield label, (then, now)
+        """The cells with results outside this command that its new trials could not be paired with."""
+        planned = {trial.id for trial in self.plan.trials()} if self.buying else set()
+        redone = {cell.record.cell for cell in self.plan.cells if self._is_redone(cell.record)}
+        for record in (cell.record for cell in self.buying):
+            for label, cell in self.study.cells.items():
+                if label in redone or (_lane(record), record.model) != (_lane(cell.record), cell.record.model):
+                    continue
+                for stored in (s.record for s in self.study.current(label) if s.record.trial not in planned):
+                    then = behaviour.at(stored.behaviour, "prompts")
+                    now = {name: version for name, version in record.behaviour.items() if name in then}
+                    if stored.status == "scored" and behaviour.changed(then, now):
+                        yield label, (then, now)
+                        break
+
+    def _is_redone(self, record: CellRecord) -> bool:
+        """Whether a change of the user's has outdated all its attempts."""
+        then = self.study.cells[record.cell].record.parts if record.cell in self.study.cells else {}
+        return any(then.get(name) != part for name, part in record.parts.items() if name not in SCORING_PARTS)
 
     def _ran_on_other_code(self, cell: ReadyCell) -> bool:
         """Before there were versions, Graphlift's code counted by content. Only the release's is known."""

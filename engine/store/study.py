@@ -10,7 +10,7 @@ from urllib.parse import quote, unquote
 
 from engine import behaviour
 from engine.api import InputError
-from engine.hashing import digest, sha256
+from engine.hashing import FIRST_RELEASE, digest, sha256
 from engine.reading import unknown
 from engine.store.ledger import Damaged, Entry, Ledger
 from engine.store.records import CellRecord, PlannedTask, TrialRecord, from_plain, trial_id
@@ -153,14 +153,14 @@ class Study:
 
 def _first_versions(cell: CellRecord) -> dict[str, int]:
     """The steps behind a record that names none. All were at version 1; which they were shows in what it hashed."""
-    modules = {name.partition(":")[0] for name in cell.files}
+    modules = {name.partition(":")[0] for name in cell.files if not name.startswith("extractors")}
     by_agent = "reasoning_effort" in cell.config.get("model", {}) and "max_calls" in cell.config["model"]
-    is_users = any(not module.startswith(("conditions", "extractors")) for module in modules)
+    is_users = bool(modules - FIRST_RELEASE["modules"].keys())
     served = by_agent and any(cell.config["condition"].get(name) for name in ("tools", "enforcement"))
     has_graph = served or "conditions.steps.navigating" in modules
     features = {
         behaviour.AGENT if by_agent else behaviour.CHAT,
-        behaviour.C if "gcc" in cell.toolchain else behaviour.PYTHON,
+        *((behaviour.C, behaviour.C_GRAPH) if "gcc" in cell.toolchain else (behaviour.PYTHON, behaviour.PYTHON_GRAPH)),
         *[behaviour.GRAPH] * (is_users or has_graph),
         *[behaviour.TESTS] * (is_users or by_agent or "conditions.steps.refining" in modules),
     }

@@ -13,7 +13,7 @@ from engine.analysis.power import design_warnings
 from engine.api import InfrastructureError, InputError, estimate_tokens
 from engine.planning.cells import Cell, cells_of, settings_of
 from engine.planning.namesakes import check_no_namesake
-from engine.planning.preparing import Sandboxes, identify, make_plan, records_of
+from engine.planning.preparing import Sandboxes, check_models, identify, make_plan, records_of
 from engine.planning.settings import Settings
 from engine.planning.sweep import Composed
 from engine.planning.upgrades import Upgrade
@@ -58,9 +58,9 @@ class Forecast:
 
 async def forecast(composed: Sequence[Composed]) -> Forecast:
     cells, settings = cells_of(composed), settings_of(composed)
-    for cell in cells:
-        cell.model.check([task.id for task in cell.tasks], settings.repetitions)
-    study, pins = Study(settings.store_path, settings.study), await _pins(cells)
+    study = Study(settings.store_path, settings.study)
+    check_models((cell for cell in cells if cell.label not in study.cells), settings)
+    pins = await _pins(cells)
     planned = Counter({cell.label: len(cell.tasks) * settings.repetitions for cell in cells})
     upgrade = await _against_the_store(cells, settings, study, pins)
     left = Counter(trial.cell.record.cell for trial in upgrade.plan.pending(study)) if upgrade else planned
@@ -117,6 +117,7 @@ async def _against_the_store(cells: list[Cell], settings: Settings, study: Study
         log.warning(f"{WOULD_STOP}{error}")
         return None
     upgrade = Upgrade.of(plan, study)
+    check_models((ready.cell for ready in upgrade.buying), settings)
     for change in (*plan.changes(study), *what_would_happen(upgrade)):
         log.info(change)
     if refusal := upgrade.refusal():

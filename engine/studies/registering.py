@@ -16,7 +16,7 @@ from engine.analysis.settings import Analysis
 from engine.analysis.wording import count
 from engine.api import InputError
 from engine.planning.cells import cells_of, settings_of
-from engine.planning.preparing import identify, records_of
+from engine.planning.preparing import check_models, identify, records_of
 from engine.planning.settings import Settings, key_of
 from engine.planning.sweep import Composer
 from engine.preregistration import document
@@ -92,8 +92,7 @@ async def _design(composer: Composer, overrides: Sequence[str]) -> tuple[Design,
     composed = composer.sweep(overrides)
     cells, settings = cells_of(composed), settings_of(composed)
     analysis = _checked(settings.analysis)
-    for cell in cells:
-        cell.model.check([task.id for task in cell.tasks], settings.repetitions)
+    check_models(cells, settings)
     pins, problems = await identify(cells)
     for cell in cells:
         await cell.model.close()

@@ -15,7 +15,7 @@ from engine.planning.agent_checks import check_backends, prove_boundaries, warni
 from engine.planning.cells import Cell, cells_of, settings_of
 from engine.planning.namesakes import check_no_namesake
 from engine.planning.plan import Plan, Trial
-from engine.planning.preparing import Sandboxes, check_models, identify, make_plan
+from engine.planning.preparing import Sandboxes, check_allowed, check_models, identify, make_plan
 from engine.planning.sweep import Composed
 from engine.planning.upgrades import Upgrade
 from engine.preregistration.admission import check_admitted, record_admission
@@ -23,7 +23,7 @@ from engine.printing import PLAINLY, log
 from engine.reporting.intervals import intervals
 from engine.store.mlflow.follower import Follower
 from engine.store.records import TrialRecord
-from engine.store.study import Study
+from engine.store.study import Study, study_names
 from engine.store.writer import Writer, writing
 from engine.studies.progress import Progress, logged_progress
 from engine.studies.upgrading import renew, what_happened
@@ -84,7 +84,9 @@ class Run:
 
 async def run_study(composed: Sequence[Composed], progress: Progress = logged_progress) -> Outcome:
     cells, settings = cells_of(composed), settings_of(composed)
-    check_models(cells, settings)
+    check_allowed(cells, settings)
+    if settings.study not in study_names(settings.store_path):  # Otherwise only cells with trials left are checked.
+        check_models(cells, settings)
     sandboxes = Sandboxes(settings.sandbox)
     try:
         pins = await _pins(cells)
@@ -116,6 +118,7 @@ async def _carry_out(plan: Plan, sandboxes: Sandboxes, writer: Writer, progress:
     study = writer.study
     check_no_namesake(plan, study)
     upgrade, changes = Upgrade.of(plan, study), list(plan.changes(study))
+    check_models((ready.cell for ready in upgrade.buying), plan.settings)
     check_admitted(plan, study, upgrade.beginning)
     attempts = await renew(upgrade, sandboxes, writer, progress)
     record_admission(plan, writer)

@@ -46,7 +46,9 @@ def test_arms_that_two_versions_served_are_flagged(server, above):
     assert "scripted @ fp0 (b0)" in warning and "scripted @ fp1 (source)" in warning
 
 
-@pytest.mark.parametrize(("name", "flags"), [("some-other-model", 1), ("acme/Scripted-2026-01-01", 0)])
+@pytest.mark.parametrize(
+    ("name", "flags"), [("some-other-model", 1), ("scripted-mini", 1), ("acme/Scripted-2026-01-01", 0)]
+)
 def test_another_name_is_flagged_unless_it_only_adds_to_the_one_asked_for(server, above, name, flags):
     answering(server, lambda request: {"model": name})
 

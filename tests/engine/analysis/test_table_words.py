@@ -20,7 +20,7 @@ def read(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "status", ["error", "api_error", "API Error", "rate-limited", "timeout", "cancelled", "Fehler"]
+    "status", ["error", "api_error", "API Error", "rate-limited", "api_timeout", "cancelled", "Fehler"]
 )
 @pytest.mark.parametrize("scored", ["scored", "OK", "completed", ""])
 def test_row_that_was_not_scored_is_missing_and_named(read, scored, status):
@@ -29,7 +29,9 @@ def test_row_that_was_not_scored_is_missing_and_named(read, scored, status):
     assert f"The status is {status!r} in 1 row, counted as missing: line 4." in notes
 
 
-@pytest.mark.parametrize("status", ["failed", "FAIL", "unresolved", "Syntax error", "no_patch", "n/a"])
+@pytest.mark.parametrize(
+    "status", ["failed", "FAIL", "unresolved", "Syntax error", "no_patch", "n/a", "edit_failed", "repetition"]
+)
 def test_failure_of_the_arm_counts(read, status):
     arm, notes = read("status", "100;passed", f"0;{status}")
     assert (arm.estimate.mean, notes) == (50, "")
@@ -39,6 +41,18 @@ def test_failed_counts_with_a_note_where_it_may_speak_of_the_run(read):
     arm, notes = read("status", "100;success", "0;failed")
     assert arm.estimate.mean == 50
     assert "'failed' (1 row)" in notes
+
+
+def test_timeout_counts_with_a_note_since_leaving_it_out_would_flatter_a_slow_arm(read):
+    arm, notes = read("status", "100;solved", "0;timeout")
+    assert arm.estimate.mean == 50
+    assert "'timeout' (1 row)" in notes
+
+
+def test_outcome_that_names_an_error_counts_with_a_note(read):
+    arm, notes = read("outcome", "100;solved", "0;api_error", "50;syntax_error")
+    assert arm.estimate.mean == 50
+    assert "the outcome names an error: line 3." in notes
 
 
 def test_statuses_that_are_all_unknown_count_with_a_note_but_for_errors(read):

@@ -59,7 +59,7 @@ def test_think_that_is_not_honoured_stops_the_model(server, think, answer):
 )
 def test_option_that_would_be_ignored_is_refused(options, reason):
     with pytest.raises(InputError, match=reason):
-        Ollama(name="m", options=options)
+        Ollama(name="m", options=options).check([], 1)
 
 
 @pytest.mark.parametrize(("version", "options"), [("0.12.5", {}), ("0.9.0", {}), ("0.24.0", {"draft_num_predict": 2})])

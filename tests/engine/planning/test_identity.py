@@ -4,15 +4,21 @@ import dataclasses
 import os
 import shutil
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 
 from engine import behaviour
 from engine.api import Limits
 from engine.hashing import PACKAGES, digest
-from engine.planning.identity import templates_number
+from engine.models.base import Model
+from engine.models.openai_compatible import OpenAICompatible
+from engine.planning.cells import Cell, cells_of
+from engine.planning.identity import behaviour_of, settings_of_cell, template_numbers
+from engine.planning.sweep import Composer
 from tests.support.answers import right_answer
 from tests.support.commands import ROOT
+from tests.support.release import FOLDER
 
 OWN = """\
 from conditions.steps.prompting import render
@@ -78,7 +84,28 @@ def test_users_module_among_the_shipped_conditions_counts_by_content(clone):
 
 
 def test_shipped_templates_are_known_as_such():
-    assert templates_number() == behaviour.SHIPPED_TEMPLATES, "set SHIPPED_TEMPLATES in engine/behaviour.py to this"
+    assert template_numbers() == behaviour.SHIPPED_TEMPLATES, "set SHIPPED_TEMPLATES in engine/behaviour.py to this"
+
+
+@pytest.mark.parametrize("base", [Model, OpenAICompatible])
+def test_users_field_counts_though_graphlift_has_gained_one_of_its_name(base):
+    @dataclass(kw_only=True)
+    class Mine(base):
+        api_version: str = "2024-06-01"
+        base_url: str = "http://127.0.0.1:1"
+        provider, complete = "mine", None
+
+    settings = settings_of_cell(Cell({}, {"condition": {}, "protocol": {}}, Mine(name="m"), None, None))["model"]
+
+    assert settings["api_version"] == "2024-06-01" and "base_url" not in settings
+
+
+def test_graph_counts_under_a_users_adapter(cli):
+    shutil.copytree(FOLDER, cli.folder, dirs_exist_ok=True)
+    Path("shows.py").write_text(OWN.replace("brief.prompt", "str(await bench.graph())"))
+    (cell,) = cells_of(Composer().sweep(["task.path=tiny", "protocol=house", "condition._target_=shows.Mine"]))
+
+    assert "python graph" in behaviour_of(cell)
 
 
 def test_field_of_a_users_own_class_counts_at_its_default_too():

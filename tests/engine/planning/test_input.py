@@ -32,7 +32,7 @@ def cells(*overrides):
         ("condition=kg condition.style=sentence", "did you mean 'sentences'"),
         ("repetitions=0", "repetitions: input should be greater than 0"),
         ("repetitions=many", "repetitions"),
-        ("seed=1,2", "cannot be swept"),
+        ("repetitions=1,2", "cannot be swept"),
         ("model=replay", "model.path must be set"),
         ("model=ollama model.name=x model.base_url=ftp://x", "model.base_url"),
         ("task.path=nowhere", "there is no such folder"),

@@ -2,21 +2,33 @@
 
 import dataclasses
 import json
+import time
 from pathlib import Path
 
 import pytest
 
 import graphlift
 from engine import behaviour
-from engine.api import Candidate, InfrastructureError
+from engine.api import Candidate, InfrastructureError, WindowExceeded
 from engine.execution import bench
 from evaluators.python.adapter import PythonAdapter
 from tests.support.answers import SPLIT_WRONG, fenced, right_answer
-from tests.support.server import Raw
+from tests.support.server import Raw, error
 
 pytestmark = pytest.mark.usefixtures("without_mlflow")
 
 NEWS = "Prompts end in a full stop."
+TOO_LONG = "This model's maximum context length is 8192 tokens. However, your messages resulted in 90000 tokens."
+AT_ONCE = """\
+import asyncio
+from conditions.steps.prompting import render
+from engine.api import Attempt
+
+class AtOnce:
+    async def solve(self, brief, bench):
+        replies = await asyncio.gather(*(bench.ask(f"s{n}", brief.prompt + " wait" * n) for n in (2, 1, 0)))
+        return Attempt(bench.apply(replies[0]))
+"""
 
 
 @pytest.fixture
@@ -177,6 +189,61 @@ def test_half_finished_study_stops_and_says_what_changed(cli, server, sweep, new
 
     assert NEWS in said and "outdated=rerun" in said and "another study=" in said
     assert cli.study().ledger.path.read_bytes() == ledger and not server.requests
+
+
+def test_study_that_goes_on_with_other_tasks_stops_too(cli, server, sweep, new_prompts):
+    cli("-m", *sweep, "task.only=tab-total")
+    new_prompts()
+
+    assert NEWS in cli("-m", *sweep, "task.only=split-bill", status=2).err
+    assert not server.requests
+
+
+def test_calls_that_were_made_at_once_all_stay_on_record(cli, server, sweep, upgrade, new_prompts):
+    Path("at_once.py").write_text(AT_ONCE)
+    server.answer = lambda request: time.sleep(0.3 * request.prompt.count("wait")) or right_answer(request.prompt)
+    sweep = [*sweep[:-1], "condition._target_=at_once.AtOnce", "task.only=tab-total"]
+    cli("-m", *sweep)
+    upgrade("python replies")
+    new_prompts()
+
+    assert "1 stored trial read" in cli("-m", *sweep).err
+    assert [row["llm_calls"] for row in cli.rows()] == [3]
+
+
+@pytest.mark.parametrize(("said", "stands"), [("not enough memory for this context length", False), (TOO_LONG, True)])
+def test_stored_refusal_needs_evidence_that_the_prompt_was_too_long(
+    cli, server, sweep, upgrade, monkeypatch, said, stands
+):
+    with monkeypatch.context() as old:
+        old.setattr("engine.models.http.window_fault", lambda said, message, size: WindowExceeded(message))
+        server.answer = lambda r: error(400, said) if "Add split_bill" in r.prompt else right_answer(r.prompt)
+        cli("-m", *sweep)
+    upgrade("python replies")
+
+    cli("-m", *sweep)
+
+    assert paired_tasks() == [1 + stands] and not server.requests
+
+
+def test_finished_study_reruns_with_settings_that_are_refused_today(cli, server, sweep, monkeypatch):
+    with monkeypatch.context() as old:
+        old.setattr("engine.models.base.Model.check", lambda *arguments: None)
+        cli("-m", *sweep[:-1], "model.max_tokens=32768", "model.window=32768")
+
+    assert "0 to run" in cli("-m", *sweep[:-1], "model.max_tokens=32768", "model.window=32768").err
+    assert "no room" in cli("-m", *sweep, "model.max_tokens=32768", "model.window=32768", status=2).err
+
+
+def test_exported_rows_of_two_versions_are_not_pooled(cli, sweep, new_prompts):
+    cli("-m", *sweep)
+    new_prompts()
+    cli("-m", *sweep, "outdated=rerun", "task.only=tab-total")
+
+    for form in ("jsonl", "csv"):
+        Path(f"rows.{form}").write_text(cli("export", "--format", form).out)
+        found = json.loads(cli("analyze", f"rows.{form}", "--json").out)
+        assert found["comparisons"][0]["n_tasks"] == 1 and "Set aside" in " ".join(found["warnings"])
 
 
 def test_arms_from_both_sides_of_an_upgrade_are_not_paired(cli, sweep, new_prompts):
