@@ -16,6 +16,7 @@ from engine.agents.endpoint import Forwarded, Relay
 from engine.agents.history import History, messages_of, size_of
 from engine.api import Call, CallsUsedUp, Exhausted, Message, WindowExceeded
 from engine.models.answers import count
+from engine.models.base import BadToolCall
 from engine.reading import MB
 
 MAX_REQUEST_BYTES = 32 * MB
@@ -56,7 +57,7 @@ class Proxy:
         self.started = 0
         self._lost_seconds, self._in_flight = 0.0, set[str]()
         self.ran_out = ""
-        """The allowance that its last call used up, as an outcome."""
+        """The allowance that its last call used up, or its model's failure in that call, as an outcome."""
         self.stop: asyncio.Future[Exception] = asyncio.Future()
         """Why the run must end now."""
 
@@ -93,6 +94,8 @@ class Proxy:
             self.ran_out = error.outcome if isinstance(error, Exhausted) else ""
             if isinstance(error, WindowExceeded):  # It may shorten its history and go on.
                 return _error(400, "context_length_exceeded", str(error))
+            if isinstance(error, BadToolCall):  # It may try again, as it would without the proxy.
+                return _error(error.status, error.outcome, str(error))
             self.end(error)
             return _error(400, "run_stopped", "the run is over")
         finally:

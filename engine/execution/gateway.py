@@ -20,7 +20,17 @@ from engine.api import InfrastructureError, Reply, Request
 from engine.execution.budget import Budget
 from engine.execution.slots import Slots
 from engine.hashing import digest
-from engine.models.base import BrokenOff, Crowded, Model, ModelUnusable, TransientFault, Unreachable, Withheld
+from engine.models.base import (
+    BadToolCall,
+    BrokenOff,
+    Crowded,
+    CutShort,
+    Model,
+    ModelUnusable,
+    TransientFault,
+    Unreachable,
+    Withheld,
+)
 from engine.models.windows import most_tokens
 from engine.planning import pairs
 from engine.sandboxes.machine import Machine
@@ -115,7 +125,7 @@ class Gateway:
         async with self.budget.hold(most):
             try:
                 reply = await self._call(model, complete)
-            except (BrokenOff, Withheld):
+            except (BadToolCall, BrokenOff, CutShort, Withheld):
                 self._write_off(key, most)
                 raise
             self.budget.spent += reply.cost_usd

@@ -58,6 +58,11 @@ class Answer:
         return rest if rest > reply else reply + reasoning * (reasoning > reply)
 
     @property
+    def tokens_written(self) -> int:
+        """An estimate from the text, with the count of any reasoning that is not shown."""
+        return estimate_tokens(self.written) + (0 if self.content.reasoning else self._detail("reasoning_tokens"))
+
+    @property
     def cached(self) -> int:
         """Of the tokens in."""
         return min(self._detail("cached_tokens") or self._count("cache_read_input_tokens"), self.tokens_in)

@@ -5,11 +5,11 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from engine.api import Exhausted, InfrastructureError, InputError, Reply, Request
+from engine.api import Exhausted, InfrastructureError, InputError, Reply, Request, ToolCall
 
 
 class TransientFault(InfrastructureError):
@@ -44,6 +44,24 @@ class Repeating(Exhausted):
     """The server stopped a model that repeats itself, and gave no reply that could be used."""
 
     outcome = "repetition"
+
+
+class BadToolCall(Exhausted):
+    """The model wrote a tool call that the server could not read, and an error came in place of the reply."""
+
+    outcome = "bad_tool_call"
+
+    def __init__(self, message: str, status: int = 500) -> None:
+        super().__init__(message)
+        self.status = status
+
+    def reply(self, sent: Mapping[str, Any]) -> Reply:
+        """For an arm that offers no tools: one with no text, whose transcript says why."""
+        return Reply("", seeded=False, sent=sent, tool_calls=(ToolCall("", self.outcome, str(self)),))
+
+
+class CutShort(InfrastructureError):
+    """The server ended a reply at a limit of its own. The call may be billed."""
 
 
 class ModelUnusable(InfrastructureError):

@@ -6,7 +6,8 @@ import re
 from typing import Literal
 
 from engine.models.answers import Answer
-from engine.models.base import BrokenOff, Rejected, Repeating, TransientFault, Withheld
+from engine.models.base import BadToolCall, BrokenOff, Rejected, Repeating, TransientFault, Withheld
+from engine.models.content import Content
 from engine.models.http import json_object
 
 Finish = Literal["stop", "length", "repetition"]
@@ -44,14 +45,14 @@ class Endings:
         self._names_them = True
         if answer.reason == "completed" and answer.tokens_out >= max_tokens:  # Ollama's Responses API says so of all.
             return "length"
-        return _named(answer, provider)
+        return named_finish(answer.reason, answer.content, provider)
 
     def _unnamed(self, answer: Answer, provider: str, max_tokens: int) -> Finish:
         """Some servers never name an ending. Theirs is taken as whole, unless it looks cut short."""
         if answer.tokens_out >= max_tokens:
             return "length"
         content, known = answer.content, self._names_them
-        if not known and _looks_whole(answer):
+        if not known and looks_whole(content):
             self._names_them = False
             # With no mark of its end, the first such reply may as well be a rare one that broke off.
             if known is False or answer.tokens_out or content.tool_calls or _FENCE.search(content.text):
@@ -60,31 +61,31 @@ class Endings:
 
 
 def ends_in_a_loop(text: str, *, by_ollama: bool) -> bool:
-    """Of an unfinished reply. Ollama stops a model at 31 repeats, and has hardly another way to leave one so."""
-    repeats = 3 if by_ollama else 29
-    loop = rf"(?:\n[^\S\n]*){{{repeats}}}\Z|\s{{30}}\Z|(\S{{1,40}})(?:\s*\1){{{repeats}}}\s*\Z"
+    """Of an unfinished reply. Ollama stops a model at 31 repeats, and may show only a few if they are blank lines."""
+    loop = rf"(?:\n[^\S\n]*){{{4 if by_ollama else 29}}}\Z|\s{{30}}\Z|(\S{{1,40}})(?:\s*\1){{29}}\s*\Z"
     return bool(re.search(loop, text[-1200:]))
 
 
-def _named(answer: Answer, provider: str) -> Finish:
-    reason = answer.reason
+def named_finish(reason: str, content: Content, provider: str) -> Finish:
     if _STOP.fullmatch(reason):
         return "stop"
     if _FILTERED.search(reason):
         raise Withheld(f"the content filter of {provider} withheld the reply ({reason})")
+    if reason == "malformed_function_call":
+        raise BadToolCall(f"{provider} could not read the model's tool call")
     if reason.startswith("repe"):
         return "repetition"
     if _LENGTH.search(reason):
         return "length"
     if _FAILED.search(reason):
         raise TransientFault(f"{provider} broke off its reply: {reason}")
-    if not _looks_whole(answer):
+    if not looks_whole(content):
         raise Rejected(f"{provider} left a reply empty or unfinished, for a reason that is not known here: {reason}")
     return "stop"
 
 
-def _looks_whole(answer: Answer) -> bool:
-    text, calls = answer.content.text, answer.content.tool_calls
+def looks_whole(content: Content) -> bool:
+    text, calls = content.text, content.tool_calls
     if calls:
         return all(json_object(one.arguments) or not re.match(r'\s*\{\s*"', one.arguments) for one in calls)
     if fences := len(_FENCE.findall(text)):

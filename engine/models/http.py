@@ -9,7 +9,7 @@ import os
 import re
 import time
 from abc import abstractmethod
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import asdict, dataclass, field
 from email.utils import parsedate_to_datetime
@@ -20,6 +20,7 @@ from pydantic import PositiveFloat
 
 from engine.api import InputError, Message
 from engine.models.base import (
+    BadToolCall,
     BrokenOff,
     Model,
     ModelUnusable,
@@ -29,9 +30,18 @@ from engine.models.base import (
     Unreachable,
     Withheld,
 )
+from engine.models.keys import hide_in_error
 from engine.models.windows import RequestSize, window_fault
 
 _LASTING = re.compile(r"insufficient_quota|invalid_api_key|model_not_found|model.{0,80}(not found|not exist)", re.I)
+_FILTERED = re.compile(
+    r"content.?(filter|policy)|requires moderation|(input|prompt|content) was flagged|data_?inspection_?failed"
+    r"|inappropriate content|content exists risk|prohibited_content"
+    r"|^(?!.*invalid_(value|type|union)).*invalid_prompt",  # OpenRouter gives that code to a wrong field too.
+    re.I,
+)
+_QUOTED = re.compile(r"""(raw='|at pos \d+:|['"]input['"]:).*|"(failed_generation|flagged_input)": "(\\.|[^"\\])*+""")
+"""Where an error repeats the prompt or the reply, whose words are not the server's."""
 _SECRET_HEADER = re.compile(r"auth|key|token|secret|cookie|passw|credential|signature", re.I)
 _FRAMING_HEADERS = ("host", "content-length", "content-type", "transfer-encoding")
 
@@ -171,45 +181,38 @@ class HttpModel(Model):
         except httpx.HTTPError as error:
             raise BrokenOff(f"the connection to {self.provider} broke ({type(error).__name__})") from None
 
-    def without_echo(self, text: str, prompt: Sequence[str]) -> str:
-        """Hide a secret that a server put into a reply.
-
-        A model never sees a key, and writes one only by chance. So a key that it could write is left as it is: a
-        short one, one that reads as a name, and one that the prompt has.
-        """
-        for secret in self._secrets:
-            by_chance = len(secret) < 16 or (secret.isidentifier() and max(map(len, secret.split("_"))) < 20)
-            if secret in text and not by_chance and not any(secret in part for part in prompt):
-                text = text.replace(secret, "[key]")
-        return text
-
     def _fault(self, answer: ErrorAnswer, size: RequestSize | None) -> Exception:
         status, error = answer.status, json_object(answer.text).get("error")
-        said = json.dumps(error) if isinstance(error, dict) else str(error or answer.text)
-        shown = said = " ".join(said.split())
-        for secret in self._secrets:  # Servers quote a wrong key back.
-            shown = shown.replace(secret, "[key]") if len(secret) >= 8 else shown
-        said, message = said[:1000], f"{self.provider} answered HTTP {status}: {shown[:400]}"
+        said = " ".join((json.dumps(error) if isinstance(error, dict) else str(error or answer.text)).split())
+        message = f"{self.provider} answered HTTP {status}: {hide_in_error(said, self.secrets)[:400]}"
+        said = _QUOTED.sub("", said)[:1000]
         if status == 200 and isinstance(error, dict) and isinstance(error.get("code"), int):
             status = error["code"]
-        if status in (401, 402, 403, 404, 405) or 300 <= status < 400 or _LASTING.search(said):
+        is_filtered = status in (200, 400, 403, 422, 451) and _FILTERED.search(said)
+        if not is_filtered and (status in (401, 402, 403, 404, 405) or 300 <= status < 400 or _LASTING.search(said)):
             return ModelUnusable(f"{message}{self.hint(status)}")
         if "token repeat limit" in said:
             return Repeating(message)
+        if re.search(r"error parsing tool call|tool_use_failed", said):
+            return BadToolCall(message, status if status >= 400 else 500)
         if size and status in (200, 400, 413, 422, 500) and (fault := window_fault(said, message, size)):
             return fault
+        if is_filtered:
+            return Withheld(message)
         if status in (200, 408, 409, 425, 429) or status >= 500:
             return TransientFault(message, _seconds(answer.retry_after))
-        return Withheld(message) if re.search(r"content_(filter|policy)", said) else Rejected(message)
+        return Rejected(message)
 
     @property
     def _secret_headers(self) -> dict[str, str]:
         return {name: os.environ.get(variable, "").strip() for name, variable in self.headers_env.items()}
 
     @property
-    def _secrets(self) -> list[str]:
+    def secrets(self) -> list[str]:
         tokens = (re.sub(r"^(Bearer|Basic) ", "", value) for value in self._secret_headers.values())
-        return [secret for secret in (self.key, urlsplit(self.url).password, *tokens) if secret]
+        in_query = (value for name, value in self.address[1].items() if _SECRET_HEADER.search(name))
+        password = unquote(urlsplit(self.url).password or "")
+        return [secret for secret in (self.key, password, *tokens, *in_query) if secret]
 
     @property
     def _or_proxy(self) -> str:

@@ -13,12 +13,14 @@ from urllib.parse import urlsplit
 
 from pydantic import StrictBool, StrictFloat, StrictInt, TypeAdapter, ValidationError
 
-from engine.api import InfrastructureError, InputError, Reply, Request
+from engine.api import InfrastructureError, InputError, Reply, Request, estimate_tokens
 from engine.models import pulling
 from engine.models.answers import count, with_estimates
-from engine.models.base import BrokenOff, ModelUnusable, Rejected, Repeating, TransientFault, Unreachable
-from engine.models.endings import Finish, ends_in_a_loop
+from engine.models.base import BadToolCall, BrokenOff, ModelUnusable, Rejected, Repeating, TransientFault, Unreachable
+from engine.models.content import Content
+from engine.models.endings import Finish, ends_in_a_loop, looks_whole, named_finish
 from engine.models.http import ErrorAnswer, HttpModel, chat_messages, json_object
+from engine.models.keys import hide_in_reply
 from engine.models.timing import server_seconds
 from engine.models.windows import RequestSize, check_had_room, check_not_cut
 from engine.reading import unknown
@@ -57,8 +59,6 @@ class Ollama(HttpModel):
     """Further Ollama options, such as `top_p`."""
     think: bool | Literal["low", "medium", "high", "max"] | None = None
     """Whether a model that can reason does, or how much. None leaves it to Ollama, which turns it on."""
-
-    _unfinished: set[tuple[int, str]] = field(default_factory=set, init=False, repr=False)
 
     takes_turns: ClassVar[bool] = True
 
@@ -154,10 +154,12 @@ class Ollama(HttpModel):
         try:
             async with self.calling(size):
                 answer: ChatResponse = await client.chat(**arguments)
-            finish = self._finish(answer, request.seed)
+            finish = self._finish(answer)
         except Repeating:
             began = time.monotonic()
             answer, finish = await self._before_the_loop(arguments, size), "repetition"
+        except BadToolCall as error:
+            return with_estimates(error.reply(_chat_body(arguments)), size.estimate)
         except ValidationError:
             raise TransientFault(f"{self.provider} sent a reply that cannot be read") from None
         except Rejected as error:
@@ -165,7 +167,7 @@ class Ollama(HttpModel):
                 raise ModelUnusable(f"{error}\nChange model.think, or leave it null.") from None
             raise
         self._check(answer, size, finish)
-        text, reasoning = (self.without_echo(part, prompt) for part in _written(answer))
+        text, reasoning = (hide_in_reply(part, self.secrets, prompt) for part in _written(answer))
         reply = Reply(
             text=text,
             finish=finish,
@@ -196,16 +198,15 @@ class Ollama(HttpModel):
     def _missing(self) -> InputError:
         return InputError(f"Ollama at {self.provider} lacks {self.name}. Fetch it with:\n  ollama pull {self.name}")
 
-    def _finish(self, answer: ChatResponse, seed: int) -> Finish:
-        if answer.done is not False:
-            return "length" if answer.done_reason == "length" else "stop"
-        # Ollama's stop on a loop gives no reason, and the repeated tokens may be held back. A runner that died
-        # looks alike, but not at the same place twice.
-        written = "".join(reversed(_written(answer)))
-        if ends_in_a_loop(written, by_ollama=True) or (seed, written) in self._unfinished:
-            return "repetition"
-        if written:
-            self._unfinished.add((seed, written))
+    def _finish(self, answer: ChatResponse) -> Finish:
+        (text, reasoning), reason = _written(answer), answer.done_reason
+        if answer.done is False:  # Ollama's stop on a loop gives no reason, so only the text tells it from a crash.
+            if ends_in_a_loop(reasoning + text, by_ollama=True):
+                return "repetition"
+        elif reason is None and looks_whole(Content(text)):
+            return "stop"
+        elif reason and reason not in ("load", "unload"):
+            return named_finish(reason, Content(text), self.provider)
         raise BrokenOff(f"{self.provider} sent an unfinished reply")
 
     async def _before_the_loop(self, arguments: Mapping[str, Any], size: RequestSize) -> ChatResponse:
@@ -233,7 +234,7 @@ class Ollama(HttpModel):
             raise ModelUnusable(f"Ollama at {self.provider} cut a prompt though told not to; upgrade it")
         check_not_cut(self.provider, size, tokens_in)
         if finish == "length":
-            check_had_room(self.provider, size, tokens_in, tokens_out)
+            check_had_room(self.provider, size, tokens_in, tokens_out, estimate_tokens("".join(_written(answer))))
         if self.think is False and answer.message.thinking:
             raise ModelUnusable(f"{self.name} reasons in spite of model.think=false; try model.think=low")
 

@@ -7,15 +7,18 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Awaitable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 from urllib.parse import urlsplit
 
-from engine.api import InputError, Reply, Request, WindowExceeded
-from engine.models.answers import CHAT, MESSAGES, Answer, read_answer, with_estimates
-from engine.models.base import ModelUnusable, Rejected, Repeating
+from engine.api import InfrastructureError, InputError, Reply, Request, WindowExceeded
+from engine.models.answers import CHAT, MESSAGES, Answer, count, read_answer, with_estimates
+from engine.models.base import BadToolCall, ModelUnusable, Rejected, Repeating
+from engine.models.content import objects
 from engine.models.endings import OLLAMA_FINGERPRINT, Endings
-from engine.models.http import HttpModel, chat_messages, check_variable
+from engine.models.http import HttpModel, chat_messages, check_variable, json_object
+from engine.models.keys import hide_in_json
 from engine.models.timing import server_seconds
 from engine.models.windows import RequestSize, check_had_room, check_not_cut
 
@@ -114,6 +117,8 @@ class OpenAICompatible(HttpModel):
                 return replace(await self._chat(body, size), sent=body)
             except Repeating:
                 return with_estimates(Reply("", "repetition", seeded=False, sent=body), size.estimate)
+            except BadToolCall as error:
+                return with_estimates(error.reply(body), size.estimate)
             except Rejected as error:
                 refused = re.search(
                     r"unsupported|not support|unrecognized|unknown|not permitted|instead", str(error), re.I
@@ -135,8 +140,8 @@ class OpenAICompatible(HttpModel):
         options = {"headers": self._headers(headers, path)}
         async with self.calling(size):
             data = await _unwrapped(self.client.post(path, cast_to=bytes, content=content.encode(), options=options))
-            answer = read_answer(path, self.without_echo(data.decode(errors="replace"), [content]))
-        return self._reply(path, answer, size), answer
+            answer = read_answer(path, hide_in_json(data.decode(errors="replace"), self.secrets, [content]))
+        return await self._reply(path, answer, size), answer
 
     async def _chat(self, body: dict[str, Any], size: RequestSize) -> Reply:
         # The answer is read raw, since the SDK's types take in silence what compatible servers get wrong. The body goes
@@ -145,20 +150,20 @@ class OpenAICompatible(HttpModel):
         headers, prompt = self._headers({}, CHAT), [message["content"] for message in body["messages"]]
         async with self.calling(size):
             raw = await _unwrapped(create(model=self.name, messages=[], extra_body=body, extra_headers=headers))
-            answer = read_answer(CHAT, self.without_echo(raw.content.decode(errors="replace"), prompt))
-        reply = self._reply(CHAT, answer, size)
-        if answer.fingerprint == OLLAMA_FINGERPRINT and size.estimate + answer.tokens_out > OLLAMA_DEFAULT_WINDOW:
-            raise ModelUnusable("Ollama's /v1 endpoint may cut a prompt this long in silence; use model=ollama")
-        return replace(reply, seconds=server_seconds(raw.elapsed.total_seconds()))
+            answer = read_answer(CHAT, hide_in_json(raw.content.decode(errors="replace"), self.secrets, prompt))
+        seconds = server_seconds(raw.elapsed.total_seconds())
+        return replace(await self._reply(CHAT, answer, size), seconds=seconds)
 
-    def _reply(self, path: str, answer: Answer, size: RequestSize) -> Reply:
+    async def _reply(self, path: str, answer: Answer, size: RequestSize) -> Reply:
         content = answer.content
         check_not_cut(self.provider, size, answer.tokens_in)
+        if answer.fingerprint == OLLAMA_FINGERPRINT:
+            await self._check_ollamas_window(size.estimate + answer.tokens_out)
         finish = self._endings[path, answer.is_stream].finish(answer, self.provider, size.max_tokens)
         if path == CHAT and content.unread:
             raise Rejected(f"{self.provider} sent content that cannot be read as text: {content.unread[0][:80]}")
         if finish == "length":
-            check_had_room(self.provider, size, answer.tokens_in, answer.tokens_out)
+            check_had_room(self.provider, size, answer.tokens_in, answer.tokens_out, answer.tokens_written)
         reply = Reply(
             text=content.text,
             finish=finish,
@@ -172,6 +177,27 @@ class OpenAICompatible(HttpModel):
             fingerprint=answer.fingerprint,
         )
         return with_estimates(reply, size.estimate)
+
+    async def _check_ollamas_window(self, needed: int) -> None:
+        """Its /v1 drops messages in silence. Its own API tells the window of a model that is loaded."""
+        if needed <= OLLAMA_DEFAULT_WINDOW:
+            return
+        address, listed = f"{self.address[0].removesuffix('/v1')}/api/ps", b""
+        with suppress(InfrastructureError):
+            async with self.calling():
+                listed = await _unwrapped(
+                    self.client.get(address, cast_to=bytes, options={"headers": self._headers({}, CHAT)})
+                )
+        loaded = objects(json_object(listed.decode(errors="replace")).get("models"))
+        windows = {str(one.get("name")).lower(): count(one.get("context_length")) for one in loaded}
+        # Names that share weights are listed under the one that loaded them.
+        window = windows.get(self.name.lower()) or windows.get(f"{self.name.lower()}:latest")
+        window = window or min(windows.values(), default=0) or OLLAMA_DEFAULT_WINDOW
+        if needed > window:
+            raise ModelUnusable(
+                f"Ollama's /v1 endpoint may cut a call of about {needed} tokens to {window} in silence; "
+                "use model=ollama, or for an agent start the server with a larger OLLAMA_CONTEXT_LENGTH"
+            )
 
     def _headers(self, forwarded: Mapping[str, str], path: str) -> dict[str, Any]:
         """None of the SDK's own is sent, since it adds some from the environment: an organisation, even a key."""

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from engine.api import InfrastructureError, WindowExceeded, estimate_tokens
-from engine.models.base import Crowded, ModelUnusable
+from engine.models.base import Crowded, CutShort, ModelUnusable
 
 TOKENS_AROUND_A_MESSAGE = 64
 """More than any chat template adds."""
@@ -27,6 +27,10 @@ _BLAMES_PROMPT = _any_of(
 _ABOUT_WINDOW = _any_of(r"context[ _](?:length|window|size|limit)|max(?:imum)?[ _]model[ _]len|n_ctx|kv.?cache")
 _SHARED_CACHE = _any_of(r"context.{0,8} (?:has been|was) exceeded|kv.?cache.{0,20}full|(?:space|slot).{0,20}kv.?cache")
 _OTHER_TROUBLE = _any_of(r"memory|\boom\b|alloc|(?:not|to|error) load|deadline|time[sd]? ?out|\brate\b|per minute")
+_OTHER_LIMIT = _any_of(
+    r"quota|daily|monthly|\bper (?:second|minute|hour|day|month)|\b(?:rate|tp[md]|plan|tier)\b|credit|balance|budget",
+    r"bytes|\d ?[kmg]i?b\b|\bchar(?:acter)?s\b|payload|\b(?:body|entity|message size)\b",
+)
 _PROMPT_TOKENS = _any_of(
     r"n_prompt_tokens\W+(\d+)|n_keep\W+(\d+)|keep the first (\d+) tokens|(\d+) \+ \d+ > \d",
     r"(\d+) (?:tokens )?(?:in the messages|from the input|in your prompt|of text input|input tokens|`inputs` tokens)",
@@ -80,6 +84,8 @@ def window_fault(said: str, message: str, size: RequestSize) -> Exception | None
     blames_prompt = _BLAMES_PROMPT.search(said) and not _SHARED_CACHE.search(said)
     if _OTHER_TROUBLE.search(said) and not (blames_prompt and counted):
         return None
+    if _OTHER_LIMIT.search(said) and not (_ABOUT_WINDOW.search(said) or "exceed_context" in said):
+        return None
     if not (blames_prompt or _ABOUT_WINDOW.search(said) or _SHARED_CACHE.search(said)):
         return None
     if real_window and size.max_tokens >= real_window > (counted or 0):
@@ -116,14 +122,27 @@ def check_not_cut(provider: str, size: RequestSize, tokens_in: int) -> None:
         )
 
 
-def check_had_room(provider: str, size: RequestSize, tokens_in: int, tokens_out: int) -> None:
-    """Of a reply that ended at a limit: one that the settings did not name is no doing of the model's."""
+def check_had_room(provider: str, size: RequestSize, tokens_in: int, tokens_out: int, written: int) -> None:
+    """Of a reply that ended at a limit: one that the settings did not name is no doing of the model's.
+
+    A low count alone does not show that, since some servers leave out reasoning and some make their counts up.
+    `written` is the reply's tokens by other evidence than that count.
+    """
     total = tokens_in + tokens_out
-    if tokens_out < size.max_tokens and _is_usual_window(total) and total < size.window - 8:
-        raise InfrastructureError(
-            f"{provider} ended a reply at {total} tokens in all, short of model.window={size.window} and of "
-            "model.max_tokens; give the server a larger window, or set model.window to what it has"
+    if not total or tokens_out >= size.max_tokens or total >= size.window - 8:
+        return
+    at_a_cap = tokens_out >= 100 and _is_round(tokens_out, 50, 64) and tokens_out / 2 <= written <= tokens_out * 2
+    at_a_window = _is_usual_window(total) or (tokens_out and _is_round(total, 1000, 512))
+    if at_a_cap or at_a_window or not (tokens_out or written):
+        raise CutShort(
+            f"{provider} ended a reply at {total} tokens in all, {tokens_out} of them its own, short of "
+            f"model.window={size.window} and of model.max_tokens={size.max_tokens}; raise the server's limits, or "
+            "set these two to what it has"
         )
+
+
+def _is_round(tokens: int, *units: int) -> bool:
+    return any(tokens % unit == 0 for unit in units)
 
 
 def _is_usual_window(tokens: int) -> bool:

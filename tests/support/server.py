@@ -60,7 +60,7 @@ class ScriptedServer(ThreadingHTTPServer):
         self.script, self.requests = [], []
         self.answer = lambda request: right_answer(request.prompt)
         self.models = {"mistral:7b": "aaa111", "llama3.1:8b": "bbb222", "qwen2.5:7b": "ccc333"}
-        self.version = "0.24.0"
+        self.version, self.window = "0.24.0", None
         self.in_flight = self.most_in_flight = 0
         self.lock, self.closing = threading.Lock(), threading.Event()
 
@@ -85,6 +85,8 @@ class ScriptedServer(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         models = [{"name": name, "model": name, "digest": digest} for name, digest in self.server.models.items()]
+        if self.path == "/api/ps":
+            models = [model | {"context_length": self.server.window} for model in models]
         self.send(Raw({"version": self.server.version} if self.path == "/api/version" else {"models": models}))
 
     def do_POST(self):

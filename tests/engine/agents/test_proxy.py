@@ -84,6 +84,13 @@ def test_passing_faults_are_retried_unseen(client, server):
     assert (run.error, len(run.log.calls), len(server.requests), run.said[:3]) == ("", 1, 4, "200")
 
 
+def test_an_agent_is_told_of_its_models_bad_tool_call_and_may_go_on(client, server):
+    server.script = [Raw({"error": "error parsing tool call: raw='ls', err=invalid character"}, 500)]
+    run = client("post(); post(); fix()")
+    assert [line[:3] for line in run.said.splitlines()] == ["500", "200"]
+    assert (run.error, run.log.exhausted, len(run.log.calls)) == ("", "", 2)
+
+
 def test_time_lost_to_faults_is_not_the_agents(client, server):
     server.script = [stream(say("Hi.")), Raw("busy", 429, {"Retry-After": 5})]
     run = client("post(); post(); fix()", timeout_seconds=4)
@@ -115,6 +122,7 @@ def test_an_agent_that_uses_up_an_allowance_is_scored(client, server):
     [
         (error(400, "Too long", code="context_length_exceeded"), "window_exceeded"),
         (error(500, "prediction aborted, token repeat limit reached"), "repetition"),
+        (error(400, "Failed to call a function", code="tool_use_failed"), "bad_tool_call"),
         (events({"type": "response.output_text.delta", "delta": "x = " + "0" * 31}), "repetition"),
         (
             Raw({"output": [], "status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}),
@@ -135,6 +143,7 @@ def test_what_an_agents_model_used_up_is_scored(client, server, answer, outcome)
         (10, error(400, "max_tokens is too large: the maximum context length is 1024"), "model.max_tokens=1024"),
         (12_000, Raw({"error": "The context size has been exceeded"}, 400), "model.concurrency"),
         (12_000, Raw({**completion("ok").body, "usage": {"prompt_tokens": 2051}}), "cut a prompt"),
+        (6000, Raw({**completion("ok").body, "system_fingerprint": "fp_ollama"}), "OLLAMA_CONTEXT_LENGTH"),
         (10, completion("", "safety"), "content filter"),
         (10, completion("```python\ndef f(", None), "no finish reason"),
     ],

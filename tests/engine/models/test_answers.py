@@ -5,6 +5,8 @@ import pytest
 from engine.api import InfrastructureError
 from engine.execution.budget import Budget
 from engine.models.base import ModelUnusable, Withheld
+from engine.models.ollama import Ollama
+from engine.models.openai_compatible import OpenAICompatible
 from tests.support.calls import ask
 from tests.support.server import Raw, completion, error
 
@@ -51,6 +53,10 @@ def test_endings_under_other_names(server, reason, finish):
     [
         *(bare("", reason) for reason in ("content_filter", "safety", "RECITATION", "guardrail_intervened")),
         error(400, "The response was filtered", code="content_filter"),
+        error(403, 'm requires moderation on OpenAI. Your input was flagged for "violence"', code=403),
+        error(200, "Your input was flagged", code=403, metadata={"flagged_input": "the prompt is too long"}),
+        error(400, "Invalid prompt: we've limited access to this content", code="invalid_prompt"),
+        error(400, "Refused", code="data_inspection_failed"),
     ],
 )
 def test_filtered_replies_are_charged_errors_that_leave_the_model_running(server, answer):
@@ -58,6 +64,28 @@ def test_filtered_replies_are_charged_errors_that_leave_the_model_running(server
     *filtered, last = ask(server, *"abcde", usd_per_million_out=1e6, budget=budget)
     assert {type(fault) for fault in filtered} == {Withheld} and last.text == "Hello"
     assert budget.spent == 4 * 50 + 20
+
+
+@pytest.mark.parametrize(
+    "answer", [error(403, "Your account was flagged"), error(400, "invalid_value: effort", code="invalid_prompt")]
+)
+def test_refusal_that_only_sounds_like_a_filter_stops_the_model(server, answer):
+    server.answer = lambda request: answer
+    assert isinstance(ask(server, *"abcd")[-1], ModelUnusable)
+
+
+@pytest.mark.parametrize(
+    ("kind", "answer"),
+    [
+        (Ollama, Raw({"error": "error parsing tool call: raw='print(\"message too long\")', err=invalid"}, 500)),
+        (OpenAICompatible, error(400, "Failed", failed_generation="model not found", code="tool_use_failed")),
+        (OpenAICompatible, bare(None, "MALFORMED_FUNCTION_CALL")),
+    ],
+)
+def test_tool_call_that_cannot_be_read_is_the_models_empty_reply(server, kind, answer):
+    server.script = [answer]
+    reply = ask(server, kind=kind, prompt="word " * 2000)
+    assert (reply.text, reply.finish, reply.tool_calls[0].name) == ("", "stop", "bad_tool_call")
 
 
 def test_empty_reply_with_an_unknown_reason_is_an_error(server):
@@ -131,6 +159,9 @@ def test_ollamas_stop_on_a_loop_is_the_models_doing_here_too(server, answer, tex
     assert (reply.finish, reply.text) == ("repetition", text)
 
 
-def test_ollamas_v1_is_not_trusted_with_a_long_prompt(server):
+@pytest.mark.parametrize(("window", "is_trusted"), [(None, False), (4096, False), (8192, True)])
+@pytest.mark.parametrize("listed", ["m:latest", "same-weights:1b"])
+def test_ollamas_v1_is_trusted_only_within_the_window_that_it_has(server, listed, window, is_trusted):
+    server.models, server.window = {listed: "aaa111"}, window
     server.script = [bare(WHOLE, system_fingerprint="fp_ollama")]
-    assert isinstance(ask(server, prompt="word " * 3000), ModelUnusable)
+    assert isinstance(ask(server, prompt="word " * 3000), ModelUnusable) != is_trusted

@@ -108,6 +108,30 @@ def test_dummy_key_never_rewrites_a_reply(server, monkeypatch, key):
     assert ask(server).text == text
 
 
+@both_clients
+@pytest.mark.parametrize("key", ["sk-no-key-required", "sk-1234567890abcdef", "sk-" + "1" * 48])
+def test_dummy_key_stays_in_a_replys_strings_and_is_hidden_around_them(server, monkeypatch, kind, key):
+    monkeypatch.setenv("TOKEN", key)
+    code = f"""```python\nA, B = '{key}', "Bearer {key}"\nC = '''\n{key}\n'''\n```\n"""
+    server.script = [f"{code}Your key is {key}"]
+    assert ask(server, kind=kind, headers_env={"X-Key": "TOKEN"}).text == f"{code}Your key is [key]"
+
+
+@pytest.mark.parametrize("spelling", ["abc/DEF+9hJ2kL0z7q", r"abc\/DEF\u002B9hJ2kL0z7q"])
+def test_random_key_is_hidden_however_json_spells_it(server, monkeypatch, spelling):
+    monkeypatch.setenv("OPENAI_API_KEY", "abc/DEF+9hJ2kL0z7q")
+    reply = '{"choices": [{"message": {"content": "Sent \'KEY\'"}, "finish_reason": "stop"}]}'
+    server.script = [Raw(reply.replace("KEY", spelling)), Raw(f'{{"message": "Bad {spelling}"}}', 401)]
+    reply, fault = ask(server, "a", "b")
+    assert reply.text == "Sent '[key]'" and '"Bad [key]"' in str(fault)
+
+
+@both_clients
+def test_key_in_the_address_is_hidden(server, kind):
+    server.answer = lambda request: error(404, f"No {request.path}")
+    assert '?key=[key]"' in str(ask(server, kind=kind, base_url=f"{server.url}?key=AIza%2F9hJ2kL0z7q"))
+
+
 def test_key_that_the_model_was_shown_is_left_in_its_reply(server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", key := "sk-no-key-required")
     server.script = [f"KEY = '{key}'"]

@@ -100,12 +100,19 @@ def test_a_loop_buys_no_second_try(server):
     assert (reply.text, reply.finish) == ("", "repetition")
 
 
-def test_unfinished_reply_without_a_loop_is_the_models_only_if_it_recurs(server):
-    first, second = (Raw(said(text, done=False)) for text in ("def f():\n    ", "def g("))
-    server.script = [first, second]
-    assert isinstance(ask(server, kind=Ollama, retries=1), InfrastructureError)
-    server.script = [first, first]
-    assert ask(server, kind=Ollama, retries=1).finish == "repetition"
+@pytest.mark.parametrize(
+    "answer",
+    [
+        *(said(text, done=False) for text in ("def f(cents, gue", "x = 10000", "f(g(h(i(1))))", "import os\n\n\n")),
+        said("def f(): pass", done_reason=""),
+        said("", done_reason="load"),
+        said("```python\ndef f("),
+    ],
+)
+def test_unfinished_reply_without_a_loop_is_tried_again_and_then_an_error(server, answer):
+    server.answer = lambda request: Raw(answer)
+    fault = ask(server, kind=Ollama)
+    assert isinstance(fault, InfrastructureError) and "unfinished" in str(fault) and len(server.requests) == 3
 
 
 def test_loading_the_model_is_no_part_of_a_calls_time(server, monkeypatch):

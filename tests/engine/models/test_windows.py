@@ -6,7 +6,8 @@ import time
 import pytest
 
 from engine.api import InfrastructureError, WindowExceeded
-from engine.models.base import ModelUnusable
+from engine.execution.budget import Budget
+from engine.models.base import CutShort, ModelUnusable
 from engine.models.ollama import Ollama
 from engine.models.openai_compatible import OpenAICompatible
 from tests.support.calls import ask
@@ -78,6 +79,12 @@ def test_reply_limit_that_fills_the_window_is_an_error_that_names_both(server, s
         error(400, "Request too large for this context window: 30000 tokens per minute"),
         error(500, "prompt processing exceeded its deadline"),
         CROWDED,
+        error(413, "Request message size exceeds the limit of 16384 bytes"),
+        error(400, "Input of 20000 bytes is too long"),
+        error(400, "Input tokens exceed your plan's daily quota"),
+        error(400, "The prompt has 9000 tokens, which exceeds your 6000 per minute"),
+        error(500, "Failed to parse input at pos 0: raise ValueError('message too long')"),
+        error(422, "[{'type': 'missing', 'input': {'content': 'prompt is too long: 9000 tokens'}}]"),
     ],
 )
 def test_the_servers_own_trouble_is_an_error_even_for_a_long_prompt(server, kind, fault):
@@ -116,10 +123,41 @@ def test_count_too_low_for_the_prompt_shows_that_it_was_cut(server, tokens, is_c
     assert isinstance(ask(server, prompt="word " * 12_000, window=32768), ModelUnusable) == is_cut
 
 
-def test_reply_that_a_smaller_window_ended_is_not_the_models_token_limit(server):
-    server.script = [answer := completion("def f(", "length")]
-    answer.body["usage"] = {"prompt_tokens": 4000, "completion_tokens": 96}
-    assert "ended a reply at 4096 tokens" in str(ask(server, max_tokens=1000))
+@both_clients
+@pytest.mark.parametrize(
+    ("text", "tokens_in", "tokens_out", "by_the_server"),
+    [
+        pytest.param("def f(", 4000, 96, True, id="a window of 4096"),
+        pytest.param("def f(", 2900, 100, True, id="a window of 3000"),
+        pytest.param("", 300, 0, True, id="nothing written"),
+        pytest.param("x = 1\n" * 60, 310, 100, True, id="a cap of 100"),
+        pytest.param("x = 1\n" * 300, 310, 512, True, id="a cap of 512"),
+        pytest.param("x = 1\n" * 500, 310, 1000, False, id="max_tokens"),
+        pytest.param("x = 1\n" * 300, 7680, 512, False, id="model.window"),
+        pytest.param("", 0, 0, False, id="no usage"),
+        pytest.param("def f(", 300, 0, False, id="no count of the reply"),
+        pytest.param("x = 1\n" * 60, 310, 117, False, id="reasoning not counted"),
+        pytest.param("def f(", 100, 20, False, id="a fixed small count"),
+        pytest.param("def f(", 100, 100, False, id="a fixed round count"),
+    ],
+)
+def test_a_limit_is_the_servers_only_with_evidence(server, kind, text, tokens_in, tokens_out, by_the_server):
+    usage = {"prompt_tokens": tokens_in, "completion_tokens": tokens_out}
+    ollamas = {"message": {"role": "assistant", "content": text}, "done": True, "done_reason": "length"}
+    ollamas |= {"prompt_eval_count": tokens_in, "eval_count": tokens_out}
+    server.script = [Raw(ollamas if kind is Ollama else completion(text, "length").body | {"usage": usage})]
+    result = ask(server, kind=kind, max_tokens=1000, usd_per_million_out=1e6, budget=(budget := Budget(None, 0)))
+    if by_the_server:
+        assert isinstance(result, CutShort) and "model.max_tokens=1000" in str(result) and budget.spent == 1000
+    else:
+        assert result.finish == "length"
+
+
+@pytest.mark.parametrize(("reasoning", "by_the_server"), [(2048, True), (4096, False)])
+def test_a_cap_on_reasoning_that_is_not_shown(server, reasoning, by_the_server):
+    usage = {"prompt_tokens": 310, "completion_tokens_details": {"reasoning_tokens": reasoning}}
+    server.script = [Raw(completion("", "length").body | {"usage": usage})]
+    assert isinstance(ask(server, max_tokens=4096), CutShort) == by_the_server
 
 
 @pytest.mark.parametrize("model", ["mistral", "glm", "smol"])
