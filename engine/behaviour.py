@@ -34,7 +34,7 @@ class Step:
 
 _EDITS = (
     "An edit is applied as written or gets the outcome edit_failed, a reply may change several files, "
-    "and more models' reasoning and end tokens are removed."
+    "more examples and excerpts are left out, and more models' reasoning and end tokens are removed."
 )
 
 STEPS = {

@@ -1,4 +1,4 @@
-"""Code in a reply that only explains the answer: statements, quoted locals, and outlines with dots."""
+"""Code in a reply that only explains the answer: statements, quoted locals, outlines, and demonstrations."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from evaluators.c.source import Piece, pieces_of
+from evaluators.replies.asides import says_lines_are_skipped
 
 _DOTS = r"(?:\.\.\.|…)(?:[ \w]{1,80}(?:\.\.\.|…))?"
 _ELLIPSIS_LINE = re.compile(rf"^[ \t]*{_DOTS}[ \t]*(?=$|/[/*])", re.M)
@@ -44,6 +45,9 @@ def without_excerpts(
     def is_excerpt(piece: Piece, *, is_aside: bool, among_statements: bool) -> bool:
         if _is_outline(piece) and piece.names & (written_out | in_file if piece.kind == "declaration" else written_out):
             return True
+        if piece.kind == "function" and says_lines_are_skipped(piece.text.partition("{")[2]):
+            rivals = (*answered, *(one for one in present if not one.names & targets))
+            return any(one.names == piece.names and one.words.count(";") > piece.words.count(";") for one in rivals)
         if not is_aside or piece.kind in ("function", "directive"):
             return False
         if _is_statement(piece) or (among_statements and not piece.names):
@@ -57,6 +61,47 @@ def without_excerpts(
         is_aside = not any(piece.names & targets and not _is_statement(piece) for piece in block)
         among = any(map(_is_statement, block))
         yield [piece for piece in block if not is_excerpt(piece, is_aside=is_aside, among_statements=among)]
+
+
+def demonstrations(
+    blocks: Sequence[Sequence[Piece]], examples: set[int], present: Sequence[Piece], targets: set[str]
+) -> set[tuple[int, Piece]]:
+    """What only serves a `main` or an example, by its block. `examples` are the blocks that the reply calls so."""
+    in_file, given = {name for piece in present for name in piece.names}, set[tuple[str, ...]]()
+    if "main" in in_file | targets or not any(piece.names & targets for block in blocks for piece in block):
+        return set()
+    found: set[tuple[int, Piece]] = set()
+    for number, block in enumerate(blocks):
+        answers = [n for n, piece in enumerate(block) if piece.names & targets and not _is_statement(piece)]
+        is_repeat = bool(answers) and number in examples and all(block[n].words in given for n in answers)
+        given |= {block[n].words for n in answers}
+        mains = [piece for piece in block if piece.names == {"main"}]
+        if is_repeat or (not answers and (mains or number in examples)):
+            may_serve = is_repeat or not mains  # A system header that the answer may need.
+            found |= {(number, piece) for piece in block if not (may_serve and piece.words[1:3] == ("include", "<"))}
+        elif mains:
+            serving = _reached(mains, [piece for piece in block if not piece.names & targets])
+            found |= {
+                (number, piece)
+                for n, piece in enumerate(block)
+                if piece.names & serving - targets
+                if (piece.directive and n > answers[-1]) or (piece.is_static and not piece.names & in_file)
+            } | {(number, main) for main in mains}
+    new = [piece for _, piece in found if not piece.names & (in_file | targets)]
+    others = [piece for number, block in enumerate(blocks) for piece in block if (number, piece) not in found]
+    needed = _reached([*others, *present], new) - in_file - targets - {"main"}
+    needed -= {name for piece in others for name in piece.names}
+    return {
+        (number, piece) for number, piece in found if not {name.removesuffix("()") for name in piece.names} & needed
+    }
+
+
+def _reached(users: Sequence[Piece], pieces: Sequence[Piece]) -> set[str]:
+    """The names that `users` mention, directly or through `pieces`."""
+    reached = {name for piece in users if piece.kind != "prototype" for name in piece.mentions}
+    while more := {name for piece in pieces if piece.names & reached for name in piece.mentions} - reached:
+        reached |= more
+    return reached
 
 
 def _is_statement(piece: Piece) -> bool:

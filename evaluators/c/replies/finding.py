@@ -7,9 +7,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from engine.api import Brief, InfrastructureError
-from evaluators.c.replies.excerpts import without_ellipses, without_excerpts
+from evaluators.c.replies.excerpts import demonstrations, without_ellipses, without_excerpts
 from evaluators.c.source import Piece, decode, pieces_of, without_comments
 from evaluators.replies import left_out
+from evaluators.replies.asides import is_example, with_leads
 from evaluators.replies.fences import Fenced, split_at_fences
 
 MAX_PIECES = 3000
@@ -17,6 +18,10 @@ MAX_PIECES = 3000
 
 _CODE = ("", "c", "h", "cpp", "c++", "c17", "c23", "c11", "c99", "code", "text", "plaintext")
 _DIRECTIVES = ("include", "define", "undef", "pragma", "if", "ifdef", "ifndef", "line")
+_CODE_LINE = re.compile(
+    rf"^\s*#(?:[a-z]| (?:{'|'.join(_DIRECTIVES)}|elif|else|endif|error)\b)|[;{{}}(),=\\]\s*$"
+    r"|^\s*(?:static|void|int|bool|enum|struct|const)\b[\w *]*$"
+)
 _ELIDED = re.compile(r"\.\.\.|unchanged|same as|as before|existing", re.I)
 
 
@@ -45,8 +50,9 @@ def find_answer(brief: Brief, present: str, text: str, old: Sequence[str]) -> An
     if (count := len({piece.words for block in blocks for piece in block} - quoted)) > MAX_PIECES:
         raise InfrastructureError(f"the reply has {count:,} new definitions, and Graphlift merges {MAX_PIECES:,}")
     reasons: dict[Piece, str] = {}
-    for block, meant in zip(blocks, without_excerpts(blocks, own, targets), strict=True):
-        usable = [piece for piece in meant if _is_usable(piece, foreign)]
+    demos = demonstrations(blocks, _examples(text) if how.startswith("fenced") else set(), own, targets)
+    for number, (block, meant) in enumerate(zip(blocks, without_excerpts(blocks, own, targets), strict=True)):
+        usable = [piece for piece in meant if _is_usable(piece, foreign) and (number, piece) not in demos]
         reasons |= dict.fromkeys(block, "It is an excerpt or an outline")
         reasons |= dict.fromkeys(meant, "It is an example, a placeholder, or another file's")
         reasons |= dict.fromkeys(usable, "Another version counts")
@@ -141,18 +147,30 @@ def _blocks(brief: Brief, present: str, text: str, *, bare_body: bool) -> tuple[
     return blocks, "fenced", unread
 
 
+def _examples(text: str) -> set[int]:
+    code = (pair for pair in with_leads(split_at_fences(text)) if pair[0].language in _CODE)
+    return {number for number, (block, lead) in enumerate(code) if is_example(lead, block.text)}
+
+
 def _without_prose(text: str) -> Iterator[str]:
-    depth, is_continued, lines = 0, False, without_comments(text).split("\n")
+    depth, is_continued, is_open, lines = 0, False, False, without_comments(text).split("\n")
     for line, following in zip(lines, [*lines[1:], ""], strict=True):
-        is_code = re.search(
-            r"^\s*#[ ]?[a-z]|[;{}(),=\\]\s*$|^\s*(?:static|void|int|bool|enum|struct|const)\b[\w *]*$", line
-        )
+        is_code = _CODE_LINE.search(line) and (is_open or not _is_sentence(line, following))
         is_return_type = re.fullmatch(r"\s*\w+(?: \w+){0,2}[ *]*", line) and re.match(r"\s*\w+ ?\(", following)
         if depth > 0 or is_continued or is_return_type or (is_code and "`" not in line):
             code = re.sub(r""""(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)'""", "", line)
             depth += code.count("{") - code.count("}")
             is_continued = line.endswith("\\") or (bool(line.strip()) and line.rstrip()[-1] in "=|&+?")
+            is_open = code.rstrip().endswith((",", "("))
             yield line
+
+
+def _is_sentence(line: str, following: str) -> bool:
+    """Words may end as code does: `Sure,` or `This is the fix (see below)`."""
+    words = re.match(r"\s*(?:[-*>]+ |\d+[.)] )?\**(?:OK|[A-Z][a-z'\u2019]*)[ ,!:*]", line)
+    goes_on = line.count("(") > line.count(")") or following.lstrip().startswith("{")
+    is_declaration = re.fullmatch(r"\s*\w+(?: const)?[ *]+(?:\w+ ?(?:[=\[(,].*)?;|\w+ ?[=\[(].*[,=])\s*", line)
+    return bool(words) and line.rstrip()[-1] in ",;)" and not (goes_on or is_declaration or "{" in line)
 
 
 def _signed(brief: Brief, present: str, body: str) -> str:

@@ -15,6 +15,7 @@ from evaluators.python.replies.finding import Block, leaves_function, misplaced
 from evaluators.python.replies.pieces import Broken, Piece
 from evaluators.python.source import Path, Source, statements
 from evaluators.replies import left_out
+from evaluators.replies.asides import says_lines_are_skipped
 
 MAX_CHANGES = 1000
 """The module is parsed again after each."""
@@ -82,20 +83,26 @@ class _Chooser:
             if not any(_restates(item, version) for version in old)
         ]
         self.broken = [(n, p) for n, block in enumerate(blocks) for p in block.pieces if isinstance(p, Broken)]
+        self.outlines = set(filter(self.is_outline, self.items))
+        self.asides = {n for n, block in enumerate(blocks) if self.targets and block.is_example}
+        self.asides |= {item.block for item in self.items if self.targets and self.is_of_a_test(item)}
+        """The blocks that are examples or tests, unless they hold the answer."""
 
     def choose(self) -> Choice:
-        answers = self.latest([item for item in self.items if self.is_target(item.path)])
+        answers = self.latest(self.without_repeats([item for item in self.items if self.is_target(item.path)]))
         if failure := self.broken_answer(answers) or self.torn_answer(answers):
             return failure
         main = {item.block for item in answers} if self.targets else set(range(len(self.blocks)))
         drafts = {item.block for item in self.items if self.is_target(item.path)} - main
-        examples = self.examples()
-        trusted = main | (set(range(len(self.blocks))) - drafts - {item.block for item in examples})
+        examples, asides = self.examples(), self.asides - main if main else set[int]()
+        trusted = main | (set(range(len(self.blocks))) - drafts - asides - {item.block for item in examples})
         usable = [item for item in self.items if item not in examples and not self.is_target(item.path)]
         edits = self.latest([item for item in usable if item.block in trusted and self.edits_module(item)])
         chosen, needed = self.with_helpers([*answers, *edits], usable, main)
         if set_up := self.set_up(answers, [item for item in usable if item.block in main], chosen):
             chosen, needed = self.with_helpers([*answers, *edits, *set_up], usable, main)
+
+        examples |= {item for item in usable if item.block in asides and item not in chosen}
 
         changes = [item for item in self.items if item in chosen and not self.is_present(item)]
         if len(changes) > MAX_CHANGES:
@@ -128,6 +135,8 @@ class _Chooser:
                 why, code = "It is an example or a test", item.piece.at("")
             elif _is_placeholder(item.node):
                 why, code = "It is a placeholder", item.piece.at("")
+            elif item in self.outlines:
+                why, code = "It is an excerpt or an outline", item.piece.at("")
             elif item.path in paths or item.block in drafts:
                 why, code = "Another version counts", item.piece.at("")
             else:
@@ -190,10 +199,43 @@ class _Chooser:
     def is_quoted(self, item: Item) -> bool:
         return self.is_present(item) or _restates(item, self.module)
 
+    def is_of_a_test(self, item: Item) -> bool:
+        """Code that imports what was asked for, or defines a test, is not the module's own."""
+        node = item.node
+        if isinstance(node, ast.ImportFrom):
+            return (node.names[0].name,) in self.targets
+        is_new = isinstance(node, names.DEFINITIONS) and not item.owner and not self.module.find(item.path)
+        words = [getattr(node, "name", ""), *map(ast.unparse, getattr(node, "bases", ()))]
+        return is_new and any(re.match(r"test(?:_|$)|Test[A-Z]|(?:\w+\.)?TestCase$", word) for word in words)
+
+    def is_outline(self, item: Item) -> bool:
+        """A function that says it skips lines, and is shorter than the module's or than another of the reply's."""
+        if not isinstance(node := item.node, names.FUNCTIONS):
+            return False
+        has_dots = any(isinstance(part, ast.Expr) and getattr(part.value, "value", 0) is ... for part in ast.walk(node))
+        if not (has_dots or says_lines_are_skipped(f"{item.piece.at('')}\n{item.piece.closing_comments}")):
+            return False
+        others = [one.node for one in self.items if one.path == item.path]
+        others += [] if self.is_target(item.path) else self.module.find_all(item.path)
+        return any(_size(other) > _size(node) for other in others if names.role(other) == names.role(node))
+
+    def without_repeats(self, versions: list[Item]) -> list[Item]:
+        """An example may restate the answer so as to run by itself, and is an example still."""
+        kept, last = [], dict[Path, ast.stmt]()
+        for item in versions:
+            is_repeat = item.path in last and _is_same(last[item.path], item.node)
+            if not (is_repeat and self.blocks[item.block].is_example):
+                kept.append(item)
+                last[item.path] = item.node
+        return kept
+
     def latest(self, items: list[Item]) -> list[Item]:
-        """The last version of each symbol. A placeholder or a quotation of the old code is no newer version."""
+        """The last version of each symbol. A placeholder, an outline or a quotation of the old code is no newer one."""
         best: dict[object, Item] = {}
-        for item in sorted(items, key=lambda item: (not _is_placeholder(item.node), not self.is_quoted(item))):
+        for item in sorted(
+            items,
+            key=lambda item: (not _is_placeholder(item.node), not self.is_quoted(item), item not in self.outlines),
+        ):
             best[(item.path, names.role(item.node)) if item.path else item] = item
         return list(best.values())
 
@@ -253,7 +295,7 @@ class _Chooser:
 
     def edits_module(self, item: Item) -> bool:
         """Whether a statement changes something that the module has, as opposed to adding a helper."""
-        if _is_placeholder(item.node) and item.path and self.module.find_all(item.path):
+        if (_is_placeholder(item.node) or item in self.outlines) and item.path and self.module.find_all(item.path):
             return False
         if not self.targets:
             return True
@@ -368,9 +410,19 @@ def _closure(start: set[str], links: dict[str, set[str]]) -> set[str]:
 
 def _restates(item: Item, module: Source) -> bool:
     """Whether it is a function of the module, perhaps without its annotations, docstring or decorators."""
-    old, new = module.find(item.path, names.role(item.node)) if item.path else None, item.node
+    old = module.find(item.path, names.role(item.node)) if item.path else None
+    return isinstance(old, names.FUNCTIONS) and _is_same(old, item.node)
+
+
+def _size(node: ast.stmt) -> int:
+    """Its statements, without docstrings and dots."""
+    parts = (part for part in ast.walk(node) if isinstance(part, ast.stmt))
+    return sum(not (isinstance(part, ast.Expr) and isinstance(part.value, ast.Constant)) for part in parts)
+
+
+def _is_same(old: ast.stmt, new: ast.stmt) -> bool:
     if not (isinstance(old, names.FUNCTIONS) and isinstance(new, names.FUNCTIONS)):
-        return False
+        return names.fingerprint(old) == names.fingerprint(new)
     decorators = [list(map(names.fingerprint, function.decorator_list)) for function in (old, new)]
     return _behaviour(old) == _behaviour(new) and decorators[1] in ([], decorators[0])
 

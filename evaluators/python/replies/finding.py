@@ -6,13 +6,14 @@ import ast
 import re
 import textwrap
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from engine.api import Brief
 from evaluators.python import names
 from evaluators.python.replies.pieces import Broken, Piece, pieces_of
 from evaluators.python.source import Path, Source, parse
 from evaluators.replies import left_out
+from evaluators.replies.asides import is_example, with_leads
 from evaluators.replies.fences import Fenced, split_at_fences
 
 _NOT_CODE = frozenset({"bash", "sh", "shell", "console", "output", "json", "yaml", "pycon"})
@@ -26,6 +27,8 @@ class Block:
     """False if the reply ends inside it, as one cut by the token limit does."""
     idle: tuple[Piece, ...] = ()
     """Words and values that parse, and do nothing."""
+    is_example: bool = False
+    """Whether the reply calls it one."""
 
 
 def find_blocks(brief: Brief, module: Source, answer: str, *, bare_body: bool) -> tuple[list[Block], list[str]]:
@@ -34,7 +37,11 @@ def find_blocks(brief: Brief, module: Source, answer: str, *, bare_body: bool) -
     sections = split_at_fences(answer)
     fenced = [found for found in sections if isinstance(found, Fenced)]
     loose = Fenced(re.sub(r"\A\s*`+(?:python\b)?([^`]+)`+\s*\Z", r"\1", answer), closed=False)
-    blocks = [_block(found, "fenced") for found in fenced if found.language not in _NOT_CODE]
+    blocks = [
+        replace(_block(found, "fenced"), is_example=is_example(lead, found.text))
+        for found, lead in with_leads(sections)
+        if found.language not in _NOT_CODE
+    ]
     wanted = "|".join(re.escape(symbol.rpartition(".")[2]) for symbol in brief.symbols) or r"\w+"
     defines = re.compile(rf"^[ \t]*(?:(?:async[ \t]+)?def|class)[ \t]+(?:{wanted})\b", re.M).search
 

@@ -6,7 +6,7 @@ import ast
 import re
 from bisect import bisect_left
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, takewhile
 
 from evaluators.python.source import Source, indent_of
 
@@ -43,6 +43,12 @@ class Piece:
     @property
     def indent(self) -> str:
         return self.source.indent(self.node)
+
+    @property
+    def closing_comments(self) -> str:
+        """Those that are indented under it, after its last statement."""
+        after = self.source.lines[self.source.end(self.node)[0] + 1 :]
+        return "\n".join(takewhile(re.compile(rf"{self.indent}[ \t]+#|\s*$").match, after))
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ BOXED = (
     + "static const struct box BOXES[2] = {{1}, {2}};\n"
     + HELPED
 )
+MAIN = 'int main(void)\n{\n    return tally("a", twice(MAX));\n}\n'
 START = TALLY.start["tally.c"].decode()
 KEPT = START[: START.index("int tally")]
 
@@ -63,6 +64,15 @@ def complaints(candidate, tmp_path):
         fenced(PLAIN) + "I dropped:\n" + fenced("const char *first = &text[0];\n"),
         fenced(PLAIN) + "In outline:\n" + fenced(PLAIN.replace("return text[0] + size;", "size++;\n    ...")),
         fenced(f'#include "tally.h"\n\n...\n\n{PLAIN}'),
+        fenced(PLAIN) + "Then:\n" + fenced(f'#include "demo.h"\n#define MAX 100\n{HELPER}{MAIN}'),
+        fenced(PLAIN) + "For example, with:\n" + fenced("int is_letter(int c) { return c; }\n"),
+        fenced(PLAIN) + "A full example:\n" + fenced(f"#define MAX 100\n{HELPER}{PLAIN}{MAIN}"),
+        fenced(f"{HELPER}{PLAIN}#define MAX 100\n{MAIN}"),
+        fenced(PLAIN)
+        + "The key:\n"
+        + fenced(PLAIN.replace("return text[0] + size;", "// rest unchanged\n    if (size) {}")),
+        f"Sure,\n\n{PLAIN}",
+        f"# the fix\nHere it is (tested)\n{PLAIN}\nThis mends the loop; nothing else changes (promise)\nBest regards,",
         fenced(f'... existing code ...\n#include "tally.h"\n{PLAIN}...\n'),
     ],
 )
@@ -76,6 +86,12 @@ def test_each_way_of_answering_gives_the_same_file(reply):
         fenced(HELPER + HELPED),
         fenced(HELPED + HELPER),
         fenced(HELPER) + fenced(HELPED),
+        fenced(HELPED) + "With a helper such as:\n" + fenced(HELPER + MAIN),
+        fenced(HELPER + HELPED + MAIN),
+        fenced(HELPER.replace("* n", "* n + abs(0)") + HELPED) + "It assumes:\n" + fenced("#include <stdlib.h>\n"),
+        "Sure,\ntypedef int Num;\nNum low = 1,\n    high;\nNum pick(Num a,\n    Num b)\n{\n    return a + b;\n}\n"
+        + HELPER
+        + HELPED,
         fenced("int factor = 1;\n") + fenced(HELPER.replace("* n", "* n * factor") + HELPED),
         fenced(BOXED) + fenced("struct box {\n    /* ... */\n};\n"),
         fenced(BOXED) + fenced("static const struct box BOXES[2] = { {1}, ... };\n"),

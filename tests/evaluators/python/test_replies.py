@@ -211,6 +211,48 @@ def test_revision_may_use_a_helper_of_the_version_before():
     assert loaded(apply(fenced(HELPED), base=first))["split_bill"](3, 2) == [2, 1]
 
 
+RATED = "RATE = 10\n\n\ndef check(c):\n    assert c\n    return c\n\n\ndef tip(c):\n    return 0\n"
+TIP = "def tip(c):\n    check(c)\n    return c * RATE // 100\n"
+
+
+@pytest.mark.parametrize(
+    ("words", "code"),
+    [
+        ("This assumes a constant such as:", "RATE = 15\n"),
+        ("So:", "RATE = 15  # example\n"),
+        ("Given this input:", "check = 5\n"),
+        ("Then:", "import unittest\nRATE = 50\nclass T(unittest.TestCase):\n    def runTest(self):\n        tip(1)\n"),
+        ("Then:", "from shop import *\ndef test_tip():\n    assert tip(100) == 10\n"),
+        ("Then:", "from bills import tip\nRATE = 50\n"),
+        ("Example:", f"def check(c):\n    return 1\n{TIP}print(tip(1))\n"),
+        ("The key change is:", "def tip(c):\n    check(c)  # added\n    # ... rest unchanged\n"),
+        ("First it validates:", "def tip(c):\n    check(c)\n    ...\n"),
+        ("It calls:", "def check(c):\n    # ... existing code ...\n    return c\n"),
+    ],
+)
+def test_example_or_excerpt_changes_nothing_and_is_reported(words, code):
+    candidate = apply(f"{fenced(TIP)}\n{words}\n{fenced(code)}", RATED, ("tip",))
+    assert candidate.files == apply(fenced(TIP), RATED, ("tip",)).files and candidate.left_out
+
+
+@pytest.mark.parametrize(
+    ("words", "code"),
+    [
+        ("And:", "RATE = 20\n"),
+        ("Update the rate to match the example:", "RATE = 20\n"),
+        ("With an example:", TIP.replace("100", "50") + "print(tip(1))\n"),
+        ("Rather:", TIP.replace("    return", "    # rest unchanged\n    return").replace("100", "50")),
+        ("Rather:", "def tip(c):\n    # the rest get the same share\n    return c // 5\n"),
+    ],
+)
+def test_later_block_that_is_meant_still_counts(words, code):
+    assert loaded(apply(f"{fenced(TIP)}\n{words}\n{fenced(code)}", RATED, ("tip",)))["tip"](100) == 20
+
+
+def test_example_may_supply_what_the_answer_lacks():
+    assert loaded(apply(f"{fenced(HELPED)}\nwith a helper such as:\n{fenced(HELPER)}"))["split_bill"](3, 2) == [2, 1]
+
+
 def test_missing_import_is_not_supplied():
     bills = loaded(apply(fenced("def split_bill(cents, guests):\n    return math.floor(cents)\n")))
     with pytest.raises(NameError):

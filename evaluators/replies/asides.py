@@ -1,0 +1,45 @@
+"""The words by which a reply says that code only illustrates its answer."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from evaluators.replies.fences import Fenced
+
+_EXAMPLE = re.compile(
+    r"\b(?:examples?|usage|demo|such as|assum(?:es?|ing)|suppose|presumably|(?:to|can) (?:test|verify|try))\b"
+    r"|\b(?:tests?|test cases?|input|output)\W*$",
+    re.I,
+)
+_CHANGE = re.compile(
+    r"\b(?:change|updat|replac|fix|correct|adjust|modif|rais|lower|increas|reduc|wrong|missing)\w*"
+    r"|\b(?:add|set|must|needs?|should|instead|pass(?:es)?)\b",
+    re.I,
+)
+_OWN_LINE_COMMENT = re.compile(r"^[ \t]*(?:#|//|/\*)(.*)", re.M)
+_ELIDING = frozenset({"...", "…", "unchanged", "same", "rest", "existing", "before", "omitted", "shown"})
+_FILLING = re.compile(
+    r"the|of|is|are|as|not|here|goes|(?:remain|stay)s?|above|other|remaining|previous|original|everything|else"
+    r"|function|method|code|body|logic|implementation|lines"
+)
+
+
+def with_leads(sections: Sequence[Fenced | str]) -> Iterator[tuple[Fenced, str]]:
+    """Each block, with the sentence that leads up to it."""
+    for before, section in zip(["", *sections], sections, strict=False):
+        if isinstance(section, Fenced):
+            yield section, re.split(r"\n|[.!?] ", str(before).strip()[-300:])[-1]
+
+
+def is_example(lead: str, code: str) -> bool:
+    """Whether the sentence before a block, or a comment on its first line, calls it one and asks for no change."""
+    comment = re.search(r"(?:#|//|/\*)[ \t](.*)", code.strip().partition("\n")[0])
+    said = [lead, comment[1][:300] if comment else ""]
+    return any(map(_EXAMPLE.search, said)) and not any(map(_CHANGE.search, said))
+
+
+def says_lines_are_skipped(code: str) -> bool:
+    """In a comment that says nothing else, such as `# ... rest unchanged`."""
+    comments = ({*re.findall(r"\w+|\.\.\.|…", comment.lower())} for comment in _OWN_LINE_COMMENT.findall(code))
+    return any(words & _ELIDING and all(map(_FILLING.fullmatch, words - _ELIDING)) for words in comments)
