@@ -20,7 +20,7 @@ _IN_WORDS = re.compile(r"\A\s*Here(?: is|'s) my thought process:.*?Here(?: is|'s
 _ENDS = (
     r"</s>|<eos>|<EOT>|<end_of_turn>|<turn\|>|<seed:eos>|\[EOS\]|\[EOT\]|\[e~\[|\[\|endofturn\|\]"
     r"|<\|(?:im_end|endoftext|end_of_text|end_of_turn|eot_id|eom_id|eot|EOT|end|return|user|END_OF_TURN_TOKEN)\|>"
-    r"|<\|(?:assistant_end|flush)\|>|<\uff5cend▁of▁sentence\uff5c>"
+    r"|<\|(?:assistant_end|flush|file_separator|file_sep|fim_pad)\|>|<\|im_start\|>user|<\uff5cend▁of▁sentence\uff5c>"
 )
 _WRAPS = (
     r"</?(?:answer|response)>|<\|(?:begin|end)_of_(?:solution|box)\|>|<\|(?:START|END)_RESPONSE\|>"
@@ -29,6 +29,7 @@ _WRAPS = (
 _TOKEN = re.compile(rf"(?P<opens>{_OPENS})|(?P<closes>{_CLOSES})|(?P<ends>{_ENDS})|(?P<wraps>{_WRAPS})")
 _NOTHING_MORE = re.compile(rf"(?:\s|```+|{_ENDS}|{_WRAPS})*+\Z")
 _LINE_ENDS = re.compile(r"[ \t]*(?:\n|\Z|```|<[|\uff5cs/])")
+_NEXT_TURN = re.compile(r"[ \t]*\n\s*(?:<s> ?)?\[INST\]")
 _SPAN = re.compile(r"(?<!`)(``?)[^`]+\1(?!`)")
 _FENCE = re.compile(r"^[ \t]*```+(.*)", re.M)
 
@@ -50,7 +51,7 @@ def answer_of(reply: str) -> Answer:
     for token in _TOKEN.finditer(text):
         kind = token.lastgroup
         if is_thinking:
-            if kind == "closes" and not _is_quoted(token):
+            if kind == "closes" and not (_is_quoted(token) and _closes_later(token)):
                 answer.reasoning.append(text[at : token.start()])
                 at, is_thinking = token.end(), False
         elif not _counts(token, at):
@@ -94,10 +95,18 @@ def _counts(token: re.Match[str], start: int) -> bool:
         stands_apart = not (is_mentioned or in_string)
     elif kind == "ends":
         is_mentioned = bool(before.strip() and (before.endswith(" ") or re.search(r"#|/[/*]|<s>", before)))
-        stands_apart = ends_line and not is_mentioned
+        # Made-up turns may follow at once. Only a token that no code holds, outside a string, is taken for an end then.
+        runs_on = token[0].startswith("<|") and not re.search(r"[\"']", before) and text[token.end()].isalpha()
+        starts_a_turn = _NEXT_TURN.match(text, token.end())
+        stands_apart = bool(starts_a_turn) or ((ends_line or runs_on) and not is_mentioned)
     else:
         stands_apart = not before.strip() or (ends_line and token[0].startswith("<|"))
     return stands_apart and not _is_quoted(token) and not _is_in_code(text[start : token.start()], text[token.end() :])
+
+
+def _closes_later(token: re.Match[str]) -> bool:
+    """Otherwise the quotation marks around it are only the end of the reasoning and the start of the answer."""
+    return token.string.find(token[0], token.end()) >= 0 or token.string[token.start() - 1] not in "\"'"
 
 
 def _is_stray(token: re.Match[str]) -> bool:

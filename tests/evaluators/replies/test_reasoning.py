@@ -70,9 +70,23 @@ def test_reasoning_in_words_needs_both_its_phrases():
     assert answer_of(opening).text == opening
 
 
-def test_turns_that_a_model_makes_up_after_its_end_are_left_out():
-    answer = answer_of(f"{fenced(SPLIT)}<|im_end|>\n<|im_start|>user\nAgain\n{fenced(SPLIT_WRONG)}")
-    assert answer.text == fenced(SPLIT) and SPLIT_WRONG in answer.left_out[0][1]
+def test_reasoning_may_end_and_the_answer_begin_with_a_quotation():
+    assert answer_of(f'<think>It gives "0"</think>"Mended":\n{SPLIT}').text == f'"Mended":\n{SPLIT}'
+
+
+@pytest.mark.parametrize(
+    "turn",
+    [
+        "<|im_end|>\n<|im_start|>user\n",
+        "\n<|im_start|>user\n",
+        "<|endoftext|>Human: ",
+        " </s>\n[INST] ",
+        "<|file_sep|>\n",
+    ],
+)
+def test_turns_that_a_model_makes_up_after_its_end_are_left_out(turn):
+    answer = answer_of(f"{fenced(SPLIT)}{turn}Again\n{fenced(SPLIT_WRONG)}")
+    assert answer.text.strip() == fenced(SPLIT) and SPLIT_WRONG in answer.left_out[0][1]
 
 
 @pytest.mark.parametrize("token", ["<think>", "</think>", "[THINK]", "[/THINK]", "</s>", "<|im_end|>", "<answer>"])
