@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 
 from engine.analysis import wording
-from engine.analysis.arms import Arm, Lane
+from engine.analysis.arms import Lane, ran_under
 from engine.analysis.comparisons import Comparison, Pair, family
 from engine.analysis.findings import UNPLANNED, Findings
 from engine.analysis.metrics import Metric
@@ -23,11 +23,12 @@ MOST_COMMENTS = 50
 
 
 def blinded_review(study: Study, findings: Findings) -> Iterator[Block]:
-    cells = {arm.cell for arm in findings.lane.arms}
+    cells = {arm.cell: arm.behaviour for arm in findings.lane.arms}
     items = {name: item for name, item in items_of(study).items() if item.cell in cells}
     if not (given := [rating for rating in ratings_of(study) if rating.item in items]):
         return
-    patches = {s.record.trial: s.record.artifacts.get("patch.diff") for s in study.current()}
+    records = (stored.record for cell in cells for stored in study.current(cell))
+    patches = {one.trial: one.artifacts.get("patch.diff") for one in records if ran_under(one, cells[one.cell])}
     batches = {_batch(rating.item) for rating in given}
     items = {
         name: one for name, one in items.items() if _batch(name) in batches and patches.get(one.trial) == one.patch
@@ -69,7 +70,7 @@ def _lane(lane: Lane, items: Mapping[str, Item], ratings: Sequence[Rating]) -> L
     values: dict[str, dict[str, list[float | None]]] = defaultdict(lambda: defaultdict(list))
     for trial, item in {item.trial: item for item in items.values()}.items():
         values[item.cell][item.task].append(fmean(by_trial[trial].values()) if trial in by_trial else None)
-    arms = tuple(Arm(arm.model, arm.condition, dict(values[arm.cell]), cell=arm.cell) for arm in lane.arms)
+    arms = tuple(dataclasses.replace(arm, values=dict(values[arm.cell]), solved={}) for arm in lane.arms)
     return dataclasses.replace(lane, metric=RATING, arms=arms)
 
 
