@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
 
 from evaluators.replies.fences import Fenced
 
@@ -23,6 +24,8 @@ _FILLING = re.compile(
     r"the|of|is|are|as|not|here|goes|(?:remain|stay)s?|above|other|remaining|previous|original|everything|else"
     r"|function|method|code|body|logic|implementation|lines"
 )
+_PLAIN_WORDS = re.compile(r"\W+(?:the )?(?:rest|same|before)\W*", re.I)
+_NOTHING_TO_SKIP = re.compile(r"#(?!\w)|//|/\*|\* |\*/|(?:pass|\.\.\.|[{}]|\(void\) ?\w+;)$|raise NotImplementedError")
 
 
 def with_leads(sections: Sequence[Fenced | str]) -> Iterator[tuple[Fenced, str]]:
@@ -43,3 +46,25 @@ def says_lines_are_skipped(code: str) -> bool:
     """In a comment that says nothing else, such as `# ... rest unchanged`."""
     comments = ({*re.findall(r"\w+|\.\.\.|…", comment.lower())} for comment in _OWN_LINE_COMMENT.findall(code))
     return any(words & _ELIDING and all(map(_FILLING.fullmatch, words - _ELIDING)) for words in comments)
+
+
+def skips_lines_of(old: str, new: str) -> bool:
+    """Whether a new definition says that lines are skipped, at a place where it lacks lines of the old one."""
+
+    def lines(code: str) -> list[str]:
+        code = re.sub(r'^\s*""".*?"""', "", code, count=1, flags=re.S | re.M)
+        return [line.strip() for line in code.split("\n") if line.strip()]
+
+    def is_mark(line: str) -> bool:
+        return says_lines_are_skipped(line) and ("..." in line or not _PLAIN_WORDS.fullmatch(line))
+
+    before, after = lines(old), lines(new)
+    return any(map(is_mark, after)) and any(
+        any(is_mark(line) and line not in before for line in after[start:end])
+        and not all(map(_NOTHING_TO_SKIP.match, before[max(first, 1) : last]))
+        for _, first, last, start, end in SequenceMatcher(None, before, after).get_opcodes()
+    )
+
+
+def asks_for_whole(name: str) -> str:
+    return f"The new {name} says that it skips lines, so nothing was changed. Give the whole definition, or an edit."

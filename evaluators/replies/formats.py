@@ -17,6 +17,10 @@ _END = re.compile(r"[ \t]*\*\*\* End Patch.*")
 _ACTION = re.compile(r"\*\*\* (Add File|Update File|Delete File|Move to): *(.*?)\s*")
 _GIT_HEADER = re.compile(r"(?:index|(?:old|new|new file|deleted file) mode|(?:dis)?similarity index|rename \w+) ")
 _BULLET = re.compile(r"[-+] [A-Za-z`*]|---\s*$")
+_INDENTED_BULLET = re.compile(r" +(?:[-+*]|\d+[.)]) [A-Za-z`*]")
+_SIGNATURE = re.compile(r"-- ?\n\d+\.\d+\.\w.*")
+_LINE_NUMBERS = re.compile(r":start_line: ?(\d{1,9}) *\n(?::end_line: ?\d+ *\n)?(?:-{3,9} *\n)?")
+_NO_HEADING = re.compile(r"\s|$|.* = |.*[;}\]]\s*$")
 _MOST_READINGS = 50
 
 Form = Literal["diff", "search_replace", "patch"]
@@ -113,14 +117,19 @@ def _search_and_replace(lines: Sequence[str], n: int) -> tuple[list[Edit], int]:
         problem = "The block has no line `>>>>>>> REPLACE`."
         return [Edit("search_replace", "\n".join(lines[n:]), problem=problem)], len(lines)
     inside = _dedented(lines[n:end])[1:-1]
+    numbers = _LINE_NUMBERS.match("\n".join(inside[:3]) + "\n")
+    inside = inside[numbers[0].count("\n") :] if numbers else inside
     dividers = [at for at, line in enumerate(inside) if _DIVIDER.fullmatch(line)]
     width = len(re.split(r"[^<-]", lines[n].strip())[0])
     dividers = [at for at in dividers if len(inside[at].rstrip()) == width] or dividers
     edit = Edit("search_replace", "\n".join(lines[n:end]))
     if not 0 < len(dividers) <= _MOST_READINGS:
         return [replace(edit, problem="The block must have one line `=======`.")], end
+    if dividers[1:] == [len(inside) - 1] and _NO_HEADING.match(inside[-2]):
+        inside, dividers = inside[:-1], dividers[:1]  # It is repeated before the end mark.
+    start = int(numbers[1]) - 1 if numbers else None
     readings = [
-        (Hunk((*(("-", line) for line in inside[:at]), *(("+", line) for line in inside[at + 1 :]))),)
+        (Hunk((*(("-", line) for line in inside[:at]), *(("+", line) for line in inside[at + 1 :])), start),)
         for at in reversed(dividers)
     ]
     return [replace(edit, hunks=readings[0], other_readings=tuple(readings[1:]))], end
@@ -175,7 +184,12 @@ def _diff(lines: Sequence[str], start: int, *, fenced: bool, cut: bool) -> tuple
         edit = replace(edit, path=old if new.startswith(old) else new)  # As in `diff -u x.py.orig x.py`.
     if cut and end == len(lines) and _stops_short(lines[n:end]):
         edit = replace(edit, problem="The reply ends inside the diff.")
-    return [edit], end
+    return [edit], end + 2 * _is_signature(lines, end)
+
+
+def _is_signature(lines: Sequence[str], n: int) -> bool:
+    """`git format-patch` ends with two dashes and its version."""
+    return bool(_SIGNATURE.fullmatch("\n".join(lines[n : n + 2])))
 
 
 def _diff_end(lines: Sequence[str], n: int, *, fenced: bool) -> int:
@@ -185,6 +199,9 @@ def _diff_end(lines: Sequence[str], n: int, *, fenced: bool) -> int:
         if line.startswith("diff --git ") or (
             _names_files(lines, end) and HUNK.match("".join(lines[end + 2 : end + 3]))
         ):
+            return end
+        starts_list = not (fenced or lines[end - 1]) and line[:1] not in " +-@\\" and _INDENTED_BULLET.match(following)
+        if starts_list or _is_signature(lines, end):
             return end
         if not fenced and line and not HUNK.match(line):
             is_marked = line[0] in " +-\\" and (lines[end - 1] or not _BULLET.match(line))

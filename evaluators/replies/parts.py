@@ -20,6 +20,9 @@ _MENTION = re.compile(
     rf"""(?P<source>\b(?:from|like|as in|see|using|include|includes) [<`*"]*)?(?P<path>{_PATH})""", re.I
 )
 _LONGEST_LABEL = 300
+_KEYWORD = r"\b(?:and|or|not|if|else|for|async|in|is)\b"
+_TERM = re.compile(rf"""\+\s*["']|[-+]\s*(?!{_KEYWORD}|\w*["'])[\w(]""")
+_ENDS_OPERAND = re.compile(rf"(?!{_KEYWORD})\w+|[)\]]")
 
 
 @dataclass(frozen=True)
@@ -123,7 +126,9 @@ def _label_of(line: str, is_path: Callable[[str], bool]) -> str:
 
 
 def _is_only_labels(text: str, is_path: Callable[[str], bool]) -> bool:
-    """Or the shell's words around a patch."""
+    """Or the shell's words around a patch, or the mail header that git puts before one."""
+    if re.match(r"From [0-9a-f]{7,64} ", text):
+        return True
     wrapping = re.compile(r"\s*(?:EOF|PATCH|.*<<-? ?['\"]?[A-Z]+['\"]?|diff -.*|Index: .*|={20,}|```\w*)?\s*")
     return all(wrapping.fullmatch(line) or _label_of(line, is_path) for line in text.split("\n"))
 
@@ -139,4 +144,16 @@ def _is_bare_diff(block: Fenced) -> bool:
     is_marked = {"+  ", "+\t"} & {*marks} or (
         len({mark[0] for mark in marks}) == 2 and block.text.strip("\n")[0] in "+- "
     )
-    return bool(is_marked) and block.language not in ("markdown", "md", "yaml", "yml")
+    return bool(is_marked) and block.language not in ("markdown", "md", "yaml", "yml") and not _only_sums(block.text)
+
+
+def _only_sums(code: str) -> bool:
+    """Whether each sign at the margin stands between two operands, within brackets."""
+    depth, last = 0, ""
+    for line in code.split("\n"):
+        if line.startswith(("+", "-")) and not (depth > 0 and _ENDS_OPERAND.fullmatch(last) and _TERM.match(line)):
+            return False
+        bare = re.sub(r""""(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?""", "0", line).partition("#")[0]
+        for last in re.findall(r"\w+|\S", bare):
+            depth += (last in "([") - (last in ")]")
+    return True

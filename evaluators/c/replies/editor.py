@@ -41,7 +41,7 @@ class CEditor(PlainText):
     def merge(self, brief: Brief, text: str, passage: str, old: Sequence[str] = ()) -> Merged:
         brief = brief if brief.symbols else replace(brief, symbols=tuple(self.defined(passage)))
         answer = find_answer(brief, text, passage, old)
-        merged = Merged(text, answer.code, answer.notes, answer.left_out, answer.error)
+        merged = Merged(text, answer.code, answer.notes, answer.left_out, answer.error, answer.failure)
         if answer.pieces and not answer.error:
             merged.text = merge(_start(brief), text, answer)
             merged.left_out += _dropped(answer.pieces, merged.text)

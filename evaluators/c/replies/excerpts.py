@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from evaluators.c.source import Piece, pieces_of
-from evaluators.replies.asides import says_lines_are_skipped
+from evaluators.replies.asides import says_lines_are_skipped, skips_lines_of
 
 _DOTS = r"(?:\.\.\.|…)(?:[ \w]{1,80}(?:\.\.\.|…))?"
 _ELLIPSIS_LINE = re.compile(rf"^[ \t]*{_DOTS}[ \t]*(?=$|/[/*])", re.M)
@@ -43,9 +43,16 @@ def without_excerpts(
     local = {name for piece in answered if piece.kind == "function" for name in _locals(piece)}
 
     def is_excerpt(piece: Piece, *, is_aside: bool, among_statements: bool) -> bool:
-        if _is_outline(piece) and piece.names & (written_out | in_file if piece.kind == "declaration" else written_out):
+        is_whole = piece.kind == "function" and _is_spelt_out(piece, answered)
+        if (
+            not is_whole
+            and _is_outline(piece)
+            and piece.names & (written_out | in_file if piece.kind == "declaration" else written_out)
+        ):
             return True
         if piece.kind == "function" and says_lines_are_skipped(piece.text.partition("{")[2]):
+            if not piece.names & targets and is_abridged(piece, present):
+                return True
             rivals = (*answered, *(one for one in present if not one.names & targets))
             return any(one.names == piece.names and one.words.count(";") > piece.words.count(";") for one in rivals)
         if not is_aside or piece.kind in ("function", "directive"):
@@ -61,6 +68,21 @@ def without_excerpts(
         is_aside = not any(piece.names & targets and not _is_statement(piece) for piece in block)
         among = any(map(_is_statement, block))
         yield [piece for piece in block if not is_excerpt(piece, is_aside=is_aside, among_statements=among)]
+
+
+def is_abridged(piece: Piece, others: Sequence[Piece]) -> bool:
+    """Whether a function skips lines of another version of it."""
+    versions = (one for one in others if one.kind == piece.kind == "function" and one.names == piece.names)
+    return any(skips_lines_of(*("{" + one.text.partition("{")[2] for one in (old, piece))) for old in versions)
+
+
+def _is_spelt_out(function: Piece, answered: Sequence[Piece]) -> bool:
+    """Its dots are in a comment, and stand for no line of another version."""
+    if not _is_outline(function) or _ELLIPSIS_WORDS.search(" ".join(function.words)):
+        return False
+    versions = [one for one in answered if one.names == function.names]
+    is_longest = all(one.words.count(";") <= function.words.count(";") for one in versions)
+    return is_longest and says_lines_are_skipped(function.text) and not is_abridged(function, versions)
 
 
 def demonstrations(

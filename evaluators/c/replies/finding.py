@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from engine.api import Brief, InfrastructureError
-from evaluators.c.replies.excerpts import demonstrations, without_ellipses, without_excerpts
+from evaluators.c.replies.excerpts import demonstrations, is_abridged, without_ellipses, without_excerpts
 from evaluators.c.source import Piece, decode, pieces_of, without_comments
 from evaluators.replies import left_out
-from evaluators.replies.asides import is_example, with_leads
+from evaluators.replies.asides import asks_for_whole, is_example, with_leads
 from evaluators.replies.fences import Fenced, split_at_fences
 
 MAX_PIECES = 3000
@@ -33,6 +33,7 @@ class Answer:
     notes: list[str] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
     error: str = ""
+    failure: str = ""
 
     @property
     def code(self) -> str:
@@ -73,6 +74,12 @@ def find_answer(brief: Brief, present: str, text: str, old: Sequence[str]) -> An
         else:
             answer.pieces.remove(piece)
             reasons[piece] = "It is not closed"
+    for piece in [piece for piece in answer.pieces if piece.words not in quoted and is_abridged(piece, own)]:
+        if old:
+            answer.pieces.remove(piece)
+            reasons[piece] = "It is an excerpt or an outline"
+        else:
+            answer.error, answer.failure = asks_for_whole(" ".join(piece.names)), "edit_failed"
     taken = quoted | {piece.words for piece in answer.pieces}
     answer.left_out += [left_out(why, piece.text) for piece, why in reasons.items() if piece.words not in taken]
     return answer

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from evaluators.c.replies.finding import Answer
 from evaluators.c.source import Piece, pieces_of
+
+_FEATURE = re.compile(r"_\w+_SOURCE(?:_EXTENDED)?|_(?:FILE_OFFSET|TIME)_BITS|__STDC_WANT_\w+|_REENTRANT")
 
 
 def merge(original: str, present: str, answer: Answer) -> str:
@@ -26,15 +30,32 @@ def _placed(pieces: Sequence[Piece], answered: Sequence[Piece]) -> list[Piece]:
         for n in own:
             slots[n] = [_as(new, pieces[n])] if n == own[0] or new.words == pieces[n].words else []
     before: list[list[Piece]] = [[] for _ in range(len(pieces) + 1)]
-    top = next((n for n, piece in enumerate(pieces) if piece.directive != "include"), len(pieces))
+    top = _after_includes(pieces)
     end = max((own[0] + 1 for own in places if own), default=len(pieces))
     for at, new in enumerate(answered):
         if new.directive == "include" and not places[at]:
             before[top].append(replace(new, text=new.text[_code_starts(new.text) :].strip() + "\n"))
+        elif _selects_features(new) and not places[at]:
+            before[0].insert(sum(map(_selects_features, before[0])), replace(new, text=f"{new.text.strip()}\n"))
         elif not places[at]:
             following = (own[0] for own in places[at:] if own and pieces[own[0]].directive != "include")
             before[min(following, default=end)].append(replace(new, text=f"\n{new.text.strip()}\n"))
     return [piece for added, slot in zip(before, [*slots, []], strict=True) for piece in (*added, *slot)]
+
+
+def _selects_features(piece: Piece) -> bool:
+    """A macro such as `_GNU_SOURCE`, which works only before the first system header."""
+    return piece.kind == "directive" and bool(piece.names) and all(map(_FEATURE.fullmatch, piece.names))
+
+
+def _after_includes(pieces: Sequence[Piece]) -> int:
+    """The end of the includes that open a file, after its feature-test macros."""
+    start = max(
+        (n + 1 for n, piece in enumerate(takewhile(lambda p: p.directive, pieces)) if _selects_features(piece)),
+        default=0,
+    )
+    passed = ("include", "endif") if start else ("include",)
+    return next((n for n in range(start, len(pieces)) if pieces[n].directive not in passed), len(pieces))
 
 
 def _without_rewritten_helpers(pieces: list[Piece], at_start: Sequence[Piece], answer: Answer) -> list[Piece]:

@@ -15,7 +15,7 @@ from evaluators.python.replies.finding import Block, leaves_function, misplaced
 from evaluators.python.replies.pieces import Broken, Piece
 from evaluators.python.source import Path, Source, statements
 from evaluators.replies import left_out
-from evaluators.replies.asides import says_lines_are_skipped
+from evaluators.replies.asides import asks_for_whole, says_lines_are_skipped, skips_lines_of
 
 MAX_CHANGES = 1000
 """The module is parsed again after each."""
@@ -52,6 +52,8 @@ class Choice:
     notes: list[str] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
     error: SyntaxError | None = None
+    refusal: str = ""
+    """Why an answer that parses cannot take the place of the module's definition."""
 
 
 def choose(brief: Brief, module: Source, blocks: list[Block], old: Sequence[Source]) -> Choice:
@@ -83,7 +85,9 @@ class _Chooser:
             if not any(_restates(item, version) for version in old)
         ]
         self.broken = [(n, p) for n, block in enumerate(blocks) for p in block.pieces if isinstance(p, Broken)]
-        self.outlines = set(filter(self.is_outline, self.items))
+        self.abridged = set(filter(self.is_abridged, self.items))
+        self.outlines = set(filter(self.is_outline, self.items)) | self.abridged
+        self.is_beside_edits = bool(old)
         self.asides = {n for n, block in enumerate(blocks) if self.targets and block.is_example}
         self.asides |= {item.block for item in self.items if self.targets and self.is_of_a_test(item)}
         """The blocks that are examples or tests, unless they hold the answer."""
@@ -92,6 +96,10 @@ class _Chooser:
         answers = self.latest(self.without_repeats([item for item in self.items if self.is_target(item.path)]))
         if failure := self.broken_answer(answers) or self.torn_answer(answers):
             return failure
+        if (abridged := [item for item in answers if item in self.abridged]) and not self.is_beside_edits:
+            notes = [self.blocks[abridged[0].block].how]
+            return Choice(code=listing(answers), notes=notes, refusal=asks_for_whole(".".join(abridged[0].path)))
+        answers = [item for item in answers if item not in abridged]
         main = {item.block for item in answers} if self.targets else set(range(len(self.blocks)))
         drafts = {item.block for item in self.items if self.is_target(item.path)} - main
         examples, asides = self.examples(), self.asides - main if main else set[int]()
@@ -218,6 +226,20 @@ class _Chooser:
         others = [one.node for one in self.items if one.path == item.path]
         others += [] if self.is_target(item.path) else self.module.find_all(item.path)
         return any(_size(other) > _size(node) for other in others if names.role(other) == names.role(node))
+
+    def is_abridged(self, item: Item) -> bool:
+        """A function that skips lines of the module's, and of which the reply has no other new version as long."""
+        node = item.node
+        if not isinstance(node, names.FUNCTIONS) or not (old := self.module.find(item.path, names.role(node))):
+            return False
+        text = f"{item.piece.at('')}\n{item.piece.closing_comments}"
+        bodies = (part.body for part in ast.walk(node) if isinstance(part, ast.stmt) and hasattr(part, "body"))
+        if any(getattr(getattr(one, "value", 0), "value", 0) is ... for body in bodies if body[1:] for one in body):
+            text = re.sub(r"(?m)^[ \t]*\.\.\.[ \t]*(?:#.*)?$", "# ...", text)
+        if self.is_present(item) or not skips_lines_of(self.module.text_of(old, ""), text):
+            return False
+        others = (one for one in self.items if one.path == item.path and one != item and not self.is_quoted(one))
+        return all(says_lines_are_skipped(one.piece.at("")) or _size(one.node) != _size(node) for one in others)
 
     def without_repeats(self, versions: list[Item]) -> list[Item]:
         """An example may restate the answer so as to run by itself, and is an example still."""

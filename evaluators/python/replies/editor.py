@@ -57,6 +57,8 @@ class PythonEditor:
             merged.code, merged.notes = choice.code, choice.notes
             if choice.error:
                 raise choice.error
+            if choice.refusal:
+                merged.error, merged.failure = choice.refusal, "edit_failed"
             if choice.items:
                 merged.text = merge(brief, module, choice).text
                 parse(merged.text, fully=True)

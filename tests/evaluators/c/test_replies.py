@@ -135,6 +135,28 @@ def test_dots_within_the_answer_are_not_mended():
     assert "..." in text(apply(fenced(PLAIN.replace("    return", "    ...\n    return"))))
 
 
+@pytest.mark.parametrize("macro", ["#define _GNU_SOURCE\n", "#ifndef _GNU_SOURCE\n#define _GNU_SOURCE\n#endif\n"])
+def test_feature_test_macro_stays_before_every_include(macro, tmp_path):
+    first = apply(fenced(f"{macro}#include <string.h>\n" + PLAIN.replace("text[0]", "(int)strnlen(text, 1)")))
+    assert text(first).startswith(macro) and complaints(first, tmp_path) == ""
+    revised = apply(fenced("#include <stdlib.h>\n" + PLAIN.replace("text[0]", "*text + (int)random()")), base=first)
+    assert text(revised).startswith(macro) and complaints(revised, tmp_path) == ""
+
+
+def test_definition_that_skips_lines_never_replaces_the_real_one():
+    body = "{\n    // ... existing code ...\n" + "    c++;\n" * 20 + "    return c;\n}\n"
+    beside = apply(fenced(f"int is_letter(int c)\n{body}{PLAIN}"))
+    assert text(beside) == KEPT + PLAIN and "c++" in beside.left_out[0]
+    asked = apply(fenced(f"int tally(const char *text, int c)\n{body}"))
+    assert (asked.failure, asked.files) == ("edit_failed", {})
+
+
+def test_later_version_whose_dots_stand_for_no_line_counts():
+    whole = START[len(KEPT) :].replace("    return", "    // ...\n    return").replace("count = 0", "count = 1")
+    draft = START[len(KEPT) :].replace("count = 0", "count = 2")
+    assert text(apply(f"{fenced(draft)}Oops:\n{fenced(whole)}")) == KEPT + whole
+
+
 def test_diff_is_applied():
     candidate = apply(fenced("@@ -1 +1 @@\n-    int count = 0;\n+    int count = 1;\n", "diff"))
     assert (text(candidate), candidate.found) == (START.replace("count = 0", "count = 1"), "diff")

@@ -100,6 +100,7 @@ SPLITS = {
     "own tests, run at once": fenced(f"{SPLIT}\ndef check():\n    assert split_bill(1, 1) == 'wrong'\ncheck()\n"),
     "example's set-up": fenced(f"{SPLIT}\ntab = Tab()\ntab.add(-1)\n"),
     "signs at the margin": fenced(SPLIT.replace("[cents // guests + ", "[cents // guests\n- 0\n+ ")),
+    "signs at the margin, then spaces": fenced(SPLIT.replace("[cents // guests + ", "[cents // guests\n-  0\n+  ")),
     "every line marked as added": fenced(indented(SPLIT, "+")),
     "a file's name in its body": fenced(SPLIT.replace(":\n", ":\n# bills.py\n", 1)),
     "under a made-up name": fenced(f"# solution.py\n{SPLIT}"),
@@ -247,6 +248,20 @@ def test_example_or_excerpt_changes_nothing_and_is_reported(words, code):
 )
 def test_later_block_that_is_meant_still_counts(words, code):
     assert loaded(apply(f"{fenced(TIP)}\n{words}\n{fenced(code)}", RATED, ("tip",)))["tip"](100) == 20
+
+
+@pytest.mark.parametrize("mark", ["# ... existing code ...", "...", "# rest unchanged"])
+def test_definition_that_skips_lines_never_replaces_the_real_one(mark):
+    abridged = f"def check(c):\n    {mark}\n    c += 1\n    c -= 1\n    return c\n"
+    beside = apply(fenced(abridged + TIP), RATED, ("tip",))
+    assert beside.files == apply(fenced(TIP), RATED, ("tip",)).files and "c += 1" in beside.left_out[0]
+    asked = apply(fenced(abridged), RATED, ("check",))
+    assert (asked.failure, asked.files) == ("edit_failed", {}) and "skips lines" in asked.syntax_error
+
+
+@pytest.mark.parametrize("body", ["assert c\n    # ...\n    c += 1\n    return c", "# the rest\n    return c + 1"])
+def test_comment_that_stands_for_no_line_is_only_a_comment(body):
+    assert loaded(apply(fenced(f"def check(c):\n    {body}\n"), RATED, ("check",)))["check"](1) == 2
 
 
 def test_example_may_supply_what_the_answer_lacks():
