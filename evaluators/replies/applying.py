@@ -7,9 +7,10 @@ from dataclasses import replace
 
 from engine.api import Brief, Candidate, InfrastructureError, answer_of
 from evaluators.replies.addressing import Addresses
+from evaluators.replies.asides import warns
 from evaluators.replies.changing import FileChange, edit_failed
 from evaluators.replies.editor import Editor, Merged, left_out
-from evaluators.replies.fences import Fenced, split_at_fences
+from evaluators.replies.fences import Fenced, split_at_fences, with_plain_fences
 from evaluators.replies.formats import Edit
 from evaluators.replies.parts import Part, parts_of
 from evaluators.replies.plain import PlainText
@@ -42,7 +43,7 @@ class _Reading:
     def read(self, reply: str) -> Candidate:
         answer = answer_of(reply)
         refused = []
-        for path, parts in self.addresses.by_file(parts_of(answer.text, self.addresses.is_path)).items():
+        for path, parts in self.addresses.by_file(self.meant(answer.text)).items():
             moves = [edit.moved_to for edit in _edits(parts) if edit.moved_to]
             if barred := [one for one in (path, *moves) if one not in self.brief.editable]:
                 why = f"It is for {barred[0]}, which may not be changed" if barred[0] else "It names no file"
@@ -60,6 +61,23 @@ class _Reading:
             drafts = (one for text in answer.reasoning for one in split_at_fences(text) if isinstance(one, Fenced))
             self.left_out += [left_out("It is in the reasoning", draft.text) for draft in drafts]
         return self.candidate(answer.notes, [left_out(*one) for one in answer.left_out])
+
+    def meant(self, answer: str) -> list[Part]:
+        """Tags and quoted fences mark code only in a reply with no other. Code that it warns of is left out."""
+        plain, rest = with_plain_fences(answer)
+        others = parts_of(rest, self.addresses.is_path) if plain != answer else []
+        has_other_code = any(not isinstance(one.content, str) or self.editor.defined(one.text) for one in others)
+        parts = parts_of(answer if has_other_code else plain, self.addresses.is_path)
+        warned = [
+            n
+            for n, part in enumerate(parts)
+            if n and isinstance(part.content, Fenced) and isinstance(lead := parts[n - 1].content, str) and warns(lead)
+        ]
+        kept = [part for n, part in enumerate(parts) if n not in warned]
+        if all(isinstance(part.content, str) for part in kept):
+            return parts
+        self.left_out += [left_out("The reply calls it a mistake", parts[n].text) for n in warned]
+        return kept
 
     def change(self, path: str, parts: Sequence[Part], destination: str) -> None:
         deletions = [n for n, part in enumerate(parts) if any(edit.action == "delete" for edit in _edits([part]))]

@@ -18,6 +18,12 @@ _CHANGE = re.compile(
     r"|\b(?:add|set|must|needs?|should|instead|pass(?:es)?)\b",
     re.I,
 )
+_WARNING = re.compile(
+    r"\W*(?:(?:a|one|another) )?(?:common|typical|frequent) (?:mistake|error|pitfall)"
+    r"(?: here)?(?: (?:is|would be))?(?: to (?:write|do|use)| writing)?(?: this)?\W*"
+    r"|\W*(?:(?:do not|don't|never) (?:write|do) this|what not to do)\W*",
+    re.I,
+)
 _OWN_LINE_COMMENT = re.compile(r"^[ \t]*(?:#|//|/\*)(.*)", re.M)
 _ELIDING = frozenset({"...", "…", "unchanged", "same", "rest", "existing", "before", "omitted", "shown"})
 _FILLING = re.compile(
@@ -32,7 +38,7 @@ def with_leads(sections: Sequence[Fenced | str]) -> Iterator[tuple[Fenced, str]]
     """Each block, with the sentence that leads up to it."""
     for before, section in zip(["", *sections], sections, strict=False):
         if isinstance(section, Fenced):
-            yield section, re.split(r"\n|[.!?] ", str(before).strip()[-300:])[-1]
+            yield section, _last_sentence(str(before))
 
 
 def is_example(lead: str, code: str) -> bool:
@@ -40,6 +46,15 @@ def is_example(lead: str, code: str) -> bool:
     comment = re.search(r"(?:#|//|/\*)[ \t](.*)", code.strip().partition("\n")[0])
     said = [lead, comment[1][:300] if comment else ""]
     return any(map(_EXAMPLE.search, said)) and not any(map(_CHANGE.search, said))
+
+
+def warns(prose: str) -> bool:
+    """Whether its last sentence only says that the code after it shows what not to write."""
+    return bool(_WARNING.fullmatch(_last_sentence(prose)))
+
+
+def _last_sentence(prose: str) -> str:
+    return re.split(r"\n|[.!?] ", prose.strip()[-300:])[-1]
 
 
 def says_lines_are_skipped(code: str) -> bool:

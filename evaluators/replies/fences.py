@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 import re
 from bisect import bisect_right
 from collections import defaultdict
@@ -20,6 +21,11 @@ _REST_OF = {
     "/*": re.compile(r".*?\*/"),
 }
 _STRING_IN_CODE = re.compile(r"""(?:^|[=(,+]|\breturn)\s*[A-Za-z]{0,2}(?:\"\"\"|''')|^\s*/\*""")
+_WRAPPED = re.compile(
+    r"^(?P<pre><pre>\s*)?<code(?: [^<>\n]*)?>(?P<tagged>(?:(?!</?code\b)[\s\S])*+)</code>(?:\s*</pre>)?[ \t]*$"
+    r"|^(?P<quoted>> ?```.*(?:\n>.*)+)",
+    re.M,
+)
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,19 @@ class Fenced:
 def split_at_fences(text: str) -> list[Fenced | str]:
     """The blocks of a text, and what stands between them."""
     return _Scanner(text.split("\n")).split()
+
+
+def with_plain_fences(text: str) -> tuple[str, str]:
+    """The text with fences for HTML's code tags and for quoted fences, and the text without those blocks."""
+
+    def plain(found: re.Match[str]) -> str:
+        if found["quoted"]:
+            return re.sub(r"(?m)^> ?", "", found["quoted"])
+        code = found["tagged"].strip("\n")
+        is_escaped = found["pre"] and not re.search(r"<|&(?!#?\w+;)", code)
+        return f"```\n{html.unescape(code) if is_escaped else code}\n```" if "\n" in code else found[0]
+
+    return _WRAPPED.sub(plain, text), _WRAPPED.sub("", text)
 
 
 def open_quote(line: str, quote: str) -> str:

@@ -70,6 +70,8 @@ class _Chooser:
         self.notes: list[str] = []
         self.unnamed: list[tuple[Path, Piece]] = []
         """Statements of a merged class that have no name to be merged by."""
+        self.classless: set[Piece] = set()
+        """Methods that came without their class."""
         self.items = [
             item
             for number, block in enumerate(blocks)
@@ -77,6 +79,7 @@ class _Chooser:
             if isinstance(piece, Piece)
             for item in self.place(piece, (), number)
         ]
+        self.items = [one for item in self.items for one in self.as_member(item)]
         quotable = {(owner, names.fingerprint(node)) for version in old for owner, node in members(version.tree)}
         self.items = [
             item
@@ -165,7 +168,8 @@ class _Chooser:
                 source = Source(ast.unparse(type(node)(**{**vars(node), "names": [alias]})))
                 yield Item(Piece(source, source.tree.body[0]), owner, block)
             return
-        owner = owner or self.owner_of(node)
+        if not owner and (owner := self.owner_of(node)):
+            self.classless.add(piece)
         yield Item(piece, owner, block)
         if isinstance(node, ast.ClassDef) and self.module.scope((*owner, node.name)):
             self.notes.append("class_merged")
@@ -193,6 +197,48 @@ class _Chooser:
         if named or owners:
             self.notes.append("method_without_class")
         return next(iter(named + owners), ())
+
+    def as_member(self, item: Item) -> list[Item]:
+        """An assignment beside methods that came without their class may belong in that class too."""
+        node = item.node
+        if item.owner or not isinstance(node, ast.Assign | ast.AnnAssign) or not node.value:
+            return [item]
+        target, *others = node.targets if isinstance(node, ast.Assign) else [node.target]
+        if others or not self.classless:
+            return [item]
+        beside = [one for one in self.items if one.block == item.block]
+        methods = [one for one in beside if one.owner and one.piece in self.classless]
+        if isinstance(target, ast.Name):
+            return [Item(item.piece, self.owner_of_constant(item, methods, beside), item.block)]
+        used = names.used_at_once(node.value)
+        for method in methods if isinstance(target, ast.Attribute) else ():
+            owner, _, name = ast.unparse(target).rpartition(".")
+            if (
+                owner == ".".join(method.owner)
+                and method.path[-1] in used
+                and method.owner[0] not in names.used_at_once(node.value)
+            ):
+                if ast.unparse(node.value) == name:
+                    return []  # `Tab.total = total` says where the method goes.
+                is_defined = any(one.path == (*method.owner, name) for one in self.items)
+                if name == method.path[-1] or not is_defined:
+                    source = Source(f"{name} = {ast.unparse(node.value)}")
+                    return [Item(Piece(source, source.tree.body[0]), method.owner, item.block)]
+        return [item]
+
+    def owner_of_constant(self, item: Item, methods: list[Item], beside: list[Item]) -> Path:
+        """The class of a method that reads it as an attribute, if nothing reads it as a name or sets the attribute."""
+        (name,) = item.path or ("",)
+        for method in methods:
+            holders = ("self", "cls", "type(self)", method.owner[-1])
+            if not any(ast.unparse(one.value) in holders for one in _attributes(method.node, name)):
+                continue
+            scopes = (self.module.scope(method.owner), *(one.node for one in methods))
+            is_set = any(isinstance(one.ctx, ast.Store) for node in scopes if node for one in _attributes(node, name))
+            is_global = name in self.existing or any(name in names.used(one.node) for one in beside)
+            if item.piece.indent == method.piece.indent and not is_global and (item.piece.indent or not is_set):
+                return method.owner
+        return ()
 
     def is_target(self, path: Path) -> bool:
         """A symbol that was asked for, a member of one, or a new class that holds one."""
@@ -415,6 +461,10 @@ def _acts(node: ast.stmt) -> bool:
     if isinstance(node, (ast.Assign, ast.AnnAssign, *names.IMPORTS)):
         return names.rebinds(node) or names.touched(node) != names.bound(node)
     return not any(isinstance(part, (ast.Return, ast.Raise, *names.IMPORTS)) for part in names.run_at_once(node))
+
+
+def _attributes(node: ast.AST, name: str) -> Iterator[ast.Attribute]:
+    return (part for part in ast.walk(node) if isinstance(part, ast.Attribute) and part.attr == name)
 
 
 def _assigned_globals(node: ast.stmt) -> set[str]:

@@ -72,6 +72,8 @@ def complaints(candidate, tmp_path):
         + "The key:\n"
         + fenced(PLAIN.replace("return text[0] + size;", "// rest unchanged\n    if (size) {}")),
         f"Sure,\n\n{PLAIN}",
+        f"<pre><code>{PLAIN.rstrip()}</code></pre>",
+        f"{fenced(PLAIN)}A common mistake is:\n{fenced(HELPER + HELPED)}",
         f"# the fix\nHere it is (tested)\n{PLAIN}\nThis mends the loop; nothing else changes (promise)\nBest regards,",
         fenced(f'... existing code ...\n#include "tally.h"\n{PLAIN}...\n'),
     ],

@@ -3,6 +3,7 @@
 
 import asyncio
 import dataclasses
+import html
 import textwrap
 
 import pytest
@@ -68,6 +69,10 @@ SPLITS = {
     "file name as the language": f"```src/bills.py\n{SPLIT}```",
     "file name in the block": fenced(f"src/bills.py\n{SPLIT}"),
     "code tags": f"<code>\n{SPLIT}</code>",
+    "code tags on the code's lines": f"<code>{SPLIT.rstrip()}</code>",
+    "HTML": f'Here:\n<pre><code class="language-python">{html.escape(SPLIT)}</code></pre>',
+    "quoted fence": "Here:\n" + indented(fenced(SPLIT), "> "),
+    "quoted draft, then an unfenced answer": indented(fenced(SPLIT_WRONG), "> ") + f"\n\n{SPLIT}",
     "PYTHON tags": f"[PYTHON]\n{SPLIT}[/PYTHON]",
     "helper in a later block": f"{fenced(HELPED)}\nwith\n{fenced(HELPER)}",
     "helper in an earlier block": f"{fenced(HELPER)}\nthen\n{fenced(HELPED)}",
@@ -136,6 +141,12 @@ TOTALS = {
     "class with stubs": fenced(f"class Tab:\n    def add(self, cents, voided=False):\n        ...\n{indented(TOTAL)}"),
     "whole module": fenced(BILLS),
     "helper method": fenced("def _paid(self):\n    return [c for c, v in self.items if not v]\n\ndef total(self):\n    return sum(self._paid())\n"),
+    "assigned to its class": fenced(f"{TOTAL}\nTab.total = total\n"),
+    "assigned from another name": fenced(TOTAL.replace("def total", "def _total") + "\nTab.total = _total\n"),
+    "wrapped and assigned": fenced(f"import functools\n{TOTAL}\nTab.total = functools.cache(total)\n"),
+    "then a test's stand-in": fenced(TOTAL) + "\nTo test it:\n" + fenced("def fake(self):\n    return 0\nTab.total = fake\n"),
+    "constant of its class": fenced(indented("VOID = True\n\ndef total(self):\n    return sum(c for c, v in self.items if v != self.VOID)\n")),
+    "constant of the module, indented": fenced(indented("VOID = True\n\ndef total(self):\n    return sum(c for c, v in self.items if v != VOID)\n")),
     "dotted name": fenced(TOTAL.replace("def total", "def Tab.total")),
     "diff": f"```diff\n@@ -1,2 +1,2 @@\n     def total(self) -> int:\n-        {OLD.splitlines()[1].strip()}\n+    {BODY}```",
 }  # fmt: skip
@@ -227,6 +238,8 @@ TIP = "def tip(c):\n    check(c)\n    return c * RATE // 100\n"
         ("Then:", "from bills import tip\nRATE = 50\n"),
         ("Example:", f"def check(c):\n    return 1\n{TIP}print(tip(1))\n"),
         ("The key change is:", "def tip(c):\n    check(c)  # added\n    # ... rest unchanged\n"),
+        ("A common mistake is:", "def tip(c):\n    return c * RATE / 10\n"),
+        ("**Don't do this:**", "RATE = 0.1\n"),
         ("First it validates:", "def tip(c):\n    check(c)\n    ...\n"),
         ("It calls:", "def check(c):\n    # ... existing code ...\n    return c\n"),
     ],
@@ -239,6 +252,7 @@ def test_example_or_excerpt_changes_nothing_and_is_reported(words, code):
 @pytest.mark.parametrize(
     ("words", "code"),
     [
+        ("I made a common mistake:", TIP.replace("100", "50")),
         ("And:", "RATE = 20\n"),
         ("Update the rate to match the example:", "RATE = 20\n"),
         ("With an example:", TIP.replace("100", "50") + "print(tip(1))\n"),
@@ -366,6 +380,7 @@ def test_reply_beyond_a_limit_of_ours_is_not_scored(reply):
         "--- a/x.py\n+++ b/x.py\n@@ -1 +1 @@\n-a\n+b",
         "<<<<<<< SEARCH\na\n=======\nb\n>>>>>>> REPLACE",
         "# src/other.py",
+        "<code>a\nb</code>\n> ```\n> x\n> ```",
     ],
 )
 def test_what_stands_in_a_string_marks_nothing(inside, wrapping, quote):
