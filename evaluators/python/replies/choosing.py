@@ -11,9 +11,10 @@ from functools import cached_property
 
 from engine.api import Brief, InfrastructureError
 from evaluators.python import names
+from evaluators.python.replies import traits
 from evaluators.python.replies.finding import Block, leaves_function, misplaced
 from evaluators.python.replies.pieces import Broken, Piece
-from evaluators.python.source import Path, Source, statements
+from evaluators.python.source import Path, Source
 from evaluators.replies import left_out
 from evaluators.replies.asides import asks_for_whole, says_lines_are_skipped, skips_lines_of
 
@@ -66,7 +67,7 @@ class _Chooser:
         self.brief, self.module, self.blocks = brief, module, blocks
         self.targets = [tuple(symbol.split(".")) for symbol in brief.symbols]
         self.existing = {name for node in module.tree.body for name in names.bound(node)}
-        self.present = {(owner, names.fingerprint(node)) for owner, node in members(module.tree)}
+        self.present = {(owner, names.fingerprint(node)) for owner, node in traits.members(module.tree)}
         self.notes: list[str] = []
         self.unnamed: list[tuple[Path, Piece]] = []
         """Statements of a merged class that have no name to be merged by."""
@@ -80,7 +81,7 @@ class _Chooser:
             for item in self.place(piece, (), number)
         ]
         self.items = [one for item in self.items for one in self.as_member(item)]
-        quotable = {(owner, names.fingerprint(node)) for version in old for owner, node in members(version.tree)}
+        quotable = {(owner, names.fingerprint(node)) for version in old for owner, node in traits.members(version.tree)}
         self.items = [
             item
             for item in self.items
@@ -120,7 +121,7 @@ class _Chooser:
             raise InfrastructureError(
                 f"the reply changes {len(changes):,} definitions of one file, and Graphlift merges {MAX_CHANGES:,}"
             )
-        shown = [item for item in self.items if item in chosen] or [i for i in usable if _is_code(i.node)]
+        shown = [item for item in self.items if item in chosen] or [i for i in usable if traits.is_code(i.node)]
         notes = [self.blocks[item.block].how for item in answers or shown] + self.notes * bool(shown)
         notes += ["last_version"] * bool(drafts) + ["example_left_out"] * bool(examples and shown)
         choice = Choice(changes, {item.path for item in self.items if item.block in trusted}, listing(shown))
@@ -144,7 +145,7 @@ class _Chooser:
                 why, code = "It is part of a draft or an example", item.piece.at("").partition(":\n")[0]
             elif item in examples:
                 why, code = "It is an example or a test", item.piece.at("")
-            elif _is_placeholder(item.node):
+            elif traits.is_placeholder(item.node):
                 why, code = "It is a placeholder", item.piece.at("")
             elif item in self.outlines:
                 why, code = "It is an excerpt or an outline", item.piece.at("")
@@ -185,7 +186,9 @@ class _Chooser:
         owners = [target[:-1] for target in self.targets if target[:-1] and self.module.scope(target[:-1])]
         named = [owner for owner in owners if (*owner, node.name) in self.targets]
         if not self.targets:
-            owners = [path for path, other in members(self.module.tree) if path and node.name in names.bound(other)]
+            owners = [
+                path for path, other in traits.members(self.module.tree) if path and node.name in names.bound(other)
+            ]
             owners = owners if len(set(owners)) == 1 else []
         first = [*node.args.posonlyargs, *node.args.args][:1] if isinstance(node, names.FUNCTIONS) else []
         if not any(parameter.arg in ("self", "cls") for parameter in first):
@@ -231,10 +234,12 @@ class _Chooser:
         (name,) = item.path or ("",)
         for method in methods:
             holders = ("self", "cls", "type(self)", method.owner[-1])
-            if not any(ast.unparse(one.value) in holders for one in _attributes(method.node, name)):
+            if not any(ast.unparse(one.value) in holders for one in traits.attributes(method.node, name)):
                 continue
             scopes = (self.module.scope(method.owner), *(one.node for one in methods))
-            is_set = any(isinstance(one.ctx, ast.Store) for node in scopes if node for one in _attributes(node, name))
+            is_set = any(
+                isinstance(one.ctx, ast.Store) for node in scopes if node for one in traits.attributes(node, name)
+            )
             is_global = name in self.existing or any(name in names.used(one.node) for one in beside)
             if item.piece.indent == method.piece.indent and not is_global and (item.piece.indent or not is_set):
                 return method.owner
@@ -271,7 +276,7 @@ class _Chooser:
             return False
         others = [one.node for one in self.items if one.path == item.path]
         others += [] if self.is_target(item.path) else self.module.find_all(item.path)
-        return any(_size(other) > _size(node) for other in others if names.role(other) == names.role(node))
+        return any(traits.size(other) > traits.size(node) for other in others if names.role(other) == names.role(node))
 
     def is_abridged(self, item: Item) -> bool:
         """A function that skips lines of the module's, and of which the reply has no other new version as long."""
@@ -285,13 +290,15 @@ class _Chooser:
         if self.is_present(item) or not skips_lines_of(self.module.text_of(old, ""), text):
             return False
         others = (one for one in self.items if one.path == item.path and one != item and not self.is_quoted(one))
-        return all(says_lines_are_skipped(one.piece.at("")) or _size(one.node) != _size(node) for one in others)
+        return all(
+            says_lines_are_skipped(one.piece.at("")) or traits.size(one.node) != traits.size(node) for one in others
+        )
 
     def without_repeats(self, versions: list[Item]) -> list[Item]:
         """An example may restate the answer so as to run by itself, and is an example still."""
         kept, last = [], dict[Path, ast.stmt]()
         for item in versions:
-            is_repeat = item.path in last and _is_same(last[item.path], item.node)
+            is_repeat = item.path in last and traits.is_same(last[item.path], item.node)
             if not (is_repeat and self.blocks[item.block].is_example):
                 kept.append(item)
                 last[item.path] = item.node
@@ -302,7 +309,11 @@ class _Chooser:
         best: dict[object, Item] = {}
         for item in sorted(
             items,
-            key=lambda item: (not _is_placeholder(item.node), not self.is_quoted(item), item not in self.outlines),
+            key=lambda item: (
+                not traits.is_placeholder(item.node),
+                not self.is_quoted(item),
+                item not in self.outlines,
+            ),
         ):
             best[(item.path, names.role(item.node)) if item.path else item] = item
         return list(best.values())
@@ -363,7 +374,11 @@ class _Chooser:
 
     def edits_module(self, item: Item) -> bool:
         """Whether a statement changes something that the module has, as opposed to adding a helper."""
-        if (_is_placeholder(item.node) or item in self.outlines) and item.path and self.module.find_all(item.path):
+        if (
+            (traits.is_placeholder(item.node) or item in self.outlines)
+            and item.path
+            and self.module.find_all(item.path)
+        ):
             return False
         if not self.targets:
             return True
@@ -378,14 +393,14 @@ class _Chooser:
         One counts if it stands before the answer or works on something that the answer needs, and does not use it.
         """
         loose = [item for item in beside if not item.owner]
-        if not (acting := [item for item in loose if item not in chosen and _acts(item.node)]):
+        if not (acting := [item for item in loose if item not in chosen and traits.acts(item.node)]):
             return []
         targets = {target[0] for target in self.targets if len(target) == 1}
         helpers = (item for item in chosen if not item.owner and not isinstance(item.node, names.IMPORTS))
         needs = {name for item in helpers for name in names.bound(item.node)} - targets
         users: dict[str, set[str]] = {}
         for item in loose:
-            for name in names.used(item.node) | _assigned_globals(item.node):
+            for name in names.used(item.node) | traits.assigned_globals(item.node):
                 users.setdefault(name, set()).update(names.bound(item.node))
         using, serving = _closure({target[0] for target in self.targets}, users), _closure(needs, users)
         order = {item: number for number, item in enumerate(self.items)}
@@ -394,7 +409,7 @@ class _Chooser:
         def counts(item: Item) -> bool:
             used = names.used_at_once(item.node)
             if isinstance(item.node, names.DEFINITIONS):
-                return _registers_itself(item.node, serving)
+                return traits.registers_itself(item.node, serving)
             before = order[item] < last.get(item.block, 0)
             return bool(names.touched(item.node) & targets) or (not used & using and (before or bool(used & serving)))
 
@@ -410,9 +425,11 @@ class _Chooser:
         needed = {name for node in self.module.tree.body for name in names.used(node)} if suppliers else set()
         defined = {item.node.name for item in usable if isinstance(item.node, names.DEFINITIONS) and item.block in main}
         # A name may also be reached through a string, or be one that the prompt asks for.
-        texts = [self.brief.prompt, *(text for item in start for text in _strings(item.node))]
+        texts = [self.brief.prompt, *(text for item in start for text in traits.strings(item.node))]
         needed |= defined & {word for text in texts for word in re.findall(r"\w+", text)} - {"main"}
-        start += [i for i in usable if i.block in main and not i.owner and _registers_itself(i.node, self.existing)]
+        start += [
+            i for i in usable if i.block in main and not i.owner and traits.registers_itself(i.node, self.existing)
+        ]
 
         chosen, queue = set(start), [*needed, *(name for item in start for name in names.used(item.node))]
         needed, given = set(), {target[0] for target in self.targets}
@@ -428,49 +445,6 @@ class _Chooser:
         return chosen, needed
 
 
-def members(scope: ast.Module | ast.ClassDef, owner: Path = ()) -> Iterator[tuple[Path, ast.stmt]]:
-    """Every statement of a module and of its classes, with the class that it is in."""
-    for node in statements(scope.body):
-        yield owner, node
-        if isinstance(node, ast.ClassDef):
-            yield from members(node, (*owner, node.name))
-
-
-def _is_placeholder(node: ast.stmt) -> bool:
-    """`x = ...`, or a function that stands for one left as it is."""
-    if isinstance(node, names.FUNCTIONS):
-        return all(
-            isinstance(part, ast.Pass)
-            or (isinstance(getattr(part, "value", None), ast.Constant) and isinstance(part, ast.Expr))
-            for part in node.body
-        )
-    value = node.value if isinstance(node, ast.Assign | ast.AnnAssign) else None
-    inside = value.elts if isinstance(value, ast.List | ast.Set) else [value]
-    return len(inside) == 1 and isinstance(inside[0], ast.Constant) and inside[0].value is ...
-
-
-def _registers_itself(node: ast.stmt, existing: set[str]) -> bool:
-    """A definition under one of the module's own decorators may be used without ever being named."""
-    return any(names.used_at_once(decorator) & existing for decorator in getattr(node, "decorator_list", ()))
-
-
-def _acts(node: ast.stmt) -> bool:
-    """Whether running it may do more than give a name its value."""
-    if isinstance(node, names.DEFINITIONS):
-        return bool(node.decorator_list)
-    if isinstance(node, (ast.Assign, ast.AnnAssign, *names.IMPORTS)):
-        return names.rebinds(node) or names.touched(node) != names.bound(node)
-    return not any(isinstance(part, (ast.Return, ast.Raise, *names.IMPORTS)) for part in names.run_at_once(node))
-
-
-def _attributes(node: ast.AST, name: str) -> Iterator[ast.Attribute]:
-    return (part for part in ast.walk(node) if isinstance(part, ast.Attribute) and part.attr == name)
-
-
-def _assigned_globals(node: ast.stmt) -> set[str]:
-    return {name for part in ast.walk(node) if isinstance(part, ast.Global) for name in part.names}
-
-
 def _closure(start: set[str], links: dict[str, set[str]]) -> set[str]:
     reached = list(start)
     seen = set(start)
@@ -483,35 +457,7 @@ def _closure(start: set[str], links: dict[str, set[str]]) -> set[str]:
 def _restates(item: Item, module: Source) -> bool:
     """Whether it is a function of the module, perhaps without its annotations, docstring or decorators."""
     old = module.find(item.path, names.role(item.node)) if item.path else None
-    return isinstance(old, names.FUNCTIONS) and _is_same(old, item.node)
-
-
-def _size(node: ast.stmt) -> int:
-    """Its statements, without docstrings and dots."""
-    parts = (part for part in ast.walk(node) if isinstance(part, ast.stmt))
-    return sum(not (isinstance(part, ast.Expr) and isinstance(part.value, ast.Constant)) for part in parts)
-
-
-def _is_same(old: ast.stmt, new: ast.stmt) -> bool:
-    if not (isinstance(old, names.FUNCTIONS) and isinstance(new, names.FUNCTIONS)):
-        return names.fingerprint(old) == names.fingerprint(new)
-    decorators = [list(map(names.fingerprint, function.decorator_list)) for function in (old, new)]
-    return _behaviour(old) == _behaviour(new) and decorators[1] in ([], decorators[0])
-
-
-def _behaviour(function: ast.FunctionDef | ast.AsyncFunctionDef) -> list[object]:
-    parameters = [part.arg for part in ast.walk(function.args) if isinstance(part, ast.arg)]
-    body = function.body[ast.get_docstring(function) is not None :]
-    parts = (*function.args.defaults, *filter(None, function.args.kw_defaults), *body)
-    return [type(function), parameters, *map(names.fingerprint, parts)]
-
-
-def _strings(node: ast.stmt) -> list[str]:
-    return [part.value for part in ast.walk(node) if isinstance(part, ast.Constant) and isinstance(part.value, str)]
-
-
-def _is_code(node: ast.stmt) -> bool:
-    return bool(names.bound(node))
+    return isinstance(old, names.FUNCTIONS) and traits.is_same(old, item.node)
 
 
 def listing(items: list[Item]) -> str:

@@ -8,7 +8,8 @@ from pathlib import PurePosixPath
 
 from engine.api import Brief
 from evaluators.python import names
-from evaluators.python.replies.choosing import Choice, Item, members
+from evaluators.python.replies.choosing import Choice, Item
+from evaluators.python.replies.traits import members
 from evaluators.python.source import Source
 from evaluators.replies import left_out
 
