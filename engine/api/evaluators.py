@@ -70,8 +70,8 @@ class Generator(Protocol):
     """Drafts tasks from a repository. The engine balances their types, saves them and proves them.
 
     It is built from the repository's files and the keywords `seed`, `source_roots`, `tests`, `requirements`
-    and `detect_requirements`; also `environment` if its adapter has `project`, and `cross_module` if the user asks.
-    In a reason for leaving something out, what follows a colon is detail.
+    and `detect_requirements`; also `environment` if its adapter has `project`, and `cross_module` and `max_lines` if
+    the user asks. In a reason for leaving something out, what follows a colon is detail.
     """
 
     files: Files

@@ -65,6 +65,7 @@ def generate(arguments: Sequence[str]) -> int:
         detect_requirements=not (options.no_detect or is_built),
         **({"environment": environment} if is_built else {}),
         **({"cross_module": True} if options.cross_module else {}),
+        **({"max_lines": options.max_lines} if options.max_lines else {}),
     )
     setting = replace(setting, source_roots=generator.source_roots)
     setting = setting if is_built else replace(setting, toolchain=generator.toolchain)
@@ -102,12 +103,14 @@ def _options(arguments: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("--require", action="append", metavar="SPEC", help="a further requirement; may be repeated")
     parser.add_argument("--no-detect", action="store_true", help="install only what --require names")
     parser.add_argument("--cross-module", action="store_true", help="use only functions that need another module")
+    parser.add_argument("--max-lines", type=int, metavar="N", help="use only functions of at most this many lines")
     add_environment_flags(parser, "the last commit")
     options = parser.read(arguments)
     if options.no_detect and (options.python or options.date):
         raise InputError("--no-detect tests on Graphlift's own Python and pytest, so it takes no --python or --date")
-    if options.count < 1:
-        raise InputError(f"--count must be at least 1, not {options.count}")
+    for flag, number in (("--count", options.count), ("--max-lines", options.max_lines)):
+        if number is not None and number < 1:
+            raise InputError(f"{flag} must be at least 1, not {number}")
     return options
 
 

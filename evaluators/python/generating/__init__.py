@@ -31,10 +31,12 @@ class PythonGenerator:
         detect_requirements: bool,
         environment: Environment | None = None,
         cross_module: bool = False,
+        max_lines: int | None = None,
     ) -> None:
         environment = environment or Environment()
         project.check_paths(files, [*source_roots, *tests])
         self.seed, self.tests, self.cross_module, self.advice = seed, tuple(tests), cross_module, ""
+        self.max_lines = max_lines
         self.source_roots = tuple(source_roots) or project.source_roots(files)
         self.files_left_out = project.copies(files, self.source_roots, own_pytest=environment.is_built)
         kept = {path: data for path, data in files.items() if path not in self.files_left_out}
@@ -55,6 +57,8 @@ class PythonGenerator:
                 self.functions_left_out[function.name] = why
             elif self.cross_module and not self._drafter.needs_another_module(function):
                 self.functions_left_out[function.name] = "it needs nothing of another module"
+            elif self.max_lines and function.length > self.max_lines:
+                self.functions_left_out[function.name] = f"it is over {self.max_lines} lines long: {function.length}"
             else:
                 self._functions[function.name] = function
         for type, names in self.candidates.items():

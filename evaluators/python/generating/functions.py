@@ -46,6 +46,11 @@ class Function:
         return self.node.body[ast.get_docstring(self.node) is not None :]
 
     @property
+    def length(self) -> int:
+        """Its lines, with its decorators and docstring."""
+        return self.module.end(self.node)[0] - self.module.start(self.node)[0] + 1
+
+    @property
     def is_empty(self) -> bool:
         return all(
             re.match(r"(pass|\.\.\.|return( None)?)$|raise NotImplementedError", ast.unparse(s)) for s in self.body

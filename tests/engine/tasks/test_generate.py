@@ -147,6 +147,7 @@ def test_seed_decides_the_output(cli, tmp_path):
     [
         ({}, [], "holds no Python file"),
         ({"a.py": ""}, ["--count", "0"], "--count must be at least 1"),
+        ({"a.py": ""}, ["--max-lines", "0"], "--max-lines must be at least 1"),
         ({"a.py": ""}, ["--tests", "spec"], "has no 'spec'"),
         ({"a.py": "", "pyproject.toml": "[x"}, [], "not valid TOML"),
         ({"a.py": ""}, [], "pytest finds no test"),
@@ -281,14 +282,17 @@ def test_cases_of_one_test_are_split_and_the_hidden_ones_are_nowhere_in_the_work
     assert len(shown) == 2 and len({*task.hidden.ids} - {*shown, "cases.json"}) == 4
 
 
-def test_cross_module_flag_keeps_to_functions_that_need_another_module(cli, tmp_path):
+def test_flags_keep_to_short_functions_that_need_another_module(cli, tmp_path):
     (tmp_path / "repo").mkdir()
-    (tmp_path / "repo/a.py").write_text("import b\ndef price(n):\n    return b.tax(n) + n\n")
+    price = 'def price(n):\n    """With tax."""\n    return b.tax(n) + n\n'
+    gross = '@functools.cache\ndef gross(n):\n    """With tax."""\n    return n + b.tax(n)\n'
+    (tmp_path / "repo/a.py").write_text(f"import b, functools\n{price}{gross}")
     (tmp_path / "repo/b.py").write_text("def tax(n):\n    return n * 2\n")
-    tests = "".join(f"def test_{n}(): assert a.price({n}) == {3 * n}\n" for n in (1, 2))
+    tests = "".join(f"def test_{n}(): assert a.price({n}) == a.gross({n}) == {3 * n}\n" for n in (1, 2))
     (tmp_path / "repo/test_a.py").write_text(f"import a\n{tests}")
 
-    said = cli("tasks", "generate", "repo", "--out", "set", "--cross-module").out
+    said = cli("tasks", "generate", "repo", "--out", "set", "--cross-module", "--max-lines", "3").out
 
     assert [task.symbols for task in load_tasks(tmp_path / "set")] == [("price",)]
     assert "it needs nothing of another module (b.tax)" in said
+    assert "it is over 3 lines long (a.gross)" in said
