@@ -13,6 +13,7 @@ from engine.planning.preparing import Sandboxes, prove_tasks
 from engine.planning.sweep import Composed
 from engine.printing import plain
 from engine.tasks import manifest
+from engine.tasks.loading import places_of
 from engine.writing import write_atomically
 
 
@@ -29,9 +30,9 @@ def validate(arguments: Sequence[str]) -> int:
 
 def _write_manifests(composed: Sequence[Composed]) -> None:
     for one, suite in zip(composed, suites_of(composed), strict=True):
-        folder = task_choice(one.values).folder
+        places = places_of(task_choice(one.values).folder)
         for task in suite.tasks:
-            write_atomically(folder / "tasks" / task.id / manifest.NAME, manifest.text_of(task))
+            write_atomically(places[task.id].folder / manifest.NAME, manifest.text_of(task))
 
 
 async def _validate(suites: list[Suite], sandboxes: Sandboxes) -> int:

@@ -31,6 +31,13 @@ def _inside(value: str) -> str:
     return path + separator + test
 
 
+def _folder(value: str) -> str:
+    name = posixpath.normpath(value.replace("\\", "/"))
+    if "/" in name or name in (".", ".."):
+        raise InputError(f"{value!r} is not the name of a folder beside this file; move the set there")
+    return name
+
+
 def _requirement(value: str) -> str:
     Requirement(value)
     return value
@@ -52,6 +59,7 @@ Text = Annotated[str, Field(min_length=1)]
 Inside = Annotated[Text, AfterValidator(_inside)]
 Paths = Annotated[tuple[Inside, ...], BeforeValidator(_listed)]
 Names = Annotated[tuple[Text, ...], BeforeValidator(_listed)]
+Folders = Annotated[tuple[Annotated[Text, AfterValidator(_folder)], ...], BeforeValidator(_listed)]
 TreeId = Annotated[str, Field(pattern=r"^[0-9a-f]{40}$")]
 Requirements = Annotated[tuple[Annotated[Text, AfterValidator(_requirement)], ...], BeforeValidator(_listed)]
 
@@ -94,6 +102,14 @@ class TaskSetFile(_File):
     requirements: Requirements = ()
     environment: EnvironmentFile = EnvironmentFile()
     harbor: HarborFile | None = None
+    sets: Folders = ()
+    """Sets in folders beside this file, which it joins into one."""
+
+    @model_validator(mode="after")
+    def _joins_only(self) -> Self:
+        if self.sets and (others := sorted(self.model_fields_set - {"name", "sets"})):
+            raise InputError(f"`{others[0]}` cannot stand beside `sets`; give it in the taskset.yaml of each set")
+        return self
 
 
 class TreesFile(_File):

@@ -31,20 +31,74 @@ LEFT_OUT = re.compile(r"\.(git|hg|svn|tox|nox|DS_Store|\w+_cache)|__pycache__|.*
 
 def load_tasks(folder: Path, only: Sequence[str] | None = None) -> tuple[Task, ...]:
     """The tasks of a set, or those named, in the order of their ids."""
-    if not (folder / "taskset.yaml").is_file():
-        reason = "it has no taskset.yaml" if folder.is_dir() else "there is no such folder"
-        raise InputError(f"{folder}: not a task set: {reason}")
-    reader = TaskSet(folder)
-    ids = sorted((path.name for path in reader.entries(folder / "tasks") if path.is_dir()), key=_natural)
-    ids = [name for name in ids if not name.startswith(".")]
-    if not ids:
-        raise InputError(f"{folder / 'tasks'}: holds no task")
+    places = places_of(folder)
+    ids = sorted(places, key=_natural)
     if only is not None:
         if not only:
             raise InputError("task.only is empty; name at least one task, or leave it out")
         wanted = {choose("task", name, ids) for name in only}
         ids = [name for name in ids if name in wanted]
-    return tuple(reader.task(folder / "tasks" / name) for name in ids)
+    return tuple(places[name].task() for name in ids)
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a task is kept."""
+
+    id: str
+    folder: Path
+    holder: TaskSet
+    joined_as: str = ""
+    """The name of the set that joins its own with others."""
+
+    def task(self) -> Task:
+        task = self.holder.task(self.folder)
+        if not self.joined_as:
+            return task
+        is_named = any(tag.lower().startswith("repo:") for tag in task.tags)
+        tags = task.tags if is_named else (*task.tags, f"repo:{task.task_set}")
+        return replace(task, id=self.id, task_set=self.joined_as, tags=tags)
+
+
+def places_of(folder: Path) -> dict[str, Place]:
+    """By the tasks' ids."""
+    reader = _opened(folder)
+    return _joined(folder, reader) if reader.settings.sets else _own(folder, reader)
+
+
+def _opened(folder: Path) -> TaskSet:
+    if not (folder / "taskset.yaml").is_file():
+        reason = "it has no taskset.yaml" if folder.is_dir() else "there is no such folder"
+        raise InputError(f"{folder}: not a task set: {reason}")
+    return TaskSet(folder)
+
+
+def _own(folder: Path, reader: TaskSet) -> dict[str, Place]:
+    folders = [path for path in reader.entries(folder / "tasks") if path.is_dir() and not path.name.startswith(".")]
+    if not folders:
+        raise InputError(f"{folder / 'tasks'}: holds no task")
+    return {path.name: Place(path.name, path, reader) for path in folders}
+
+
+def _joined(folder: Path, whole: TaskSet) -> dict[str, Place]:
+    """Each task stays as its own set has it. The tasks of a cell share one evaluator, so the sets must too."""
+    if (folder / "tasks").exists():
+        raise InputError(f"{folder / 'tasks'}: a set that lists `sets` has no tasks of its own; move them into one")
+    places: dict[str, Place] = {}
+    kinds: dict[str, str] = {}
+    for part in whole.settings.sets:
+        reader = _opened(whole.inside(folder / part))
+        if reader.settings.sets:
+            raise InputError(f"{whole.where}: {part} joins other sets itself; move those here, and list them")
+        kinds["Harbor's format" if reader.settings.harbor else reader.settings.language] = part
+        for place in _own(folder / part, reader).values():
+            if (name := f"{part}-{place.id}") in places:
+                raise InputError(f"{whole.where}: two tasks would both be called {name}; list each set once")
+            places[name] = replace(place, id=name, joined_as=whole.settings.name)
+    if len(kinds) > 1:
+        found = ", and ".join(f"{part} is in {kind}" for kind, part in kinds.items())
+        raise InputError(f"{whole.where}: only sets of one language can be joined, but {found}")
+    return places
 
 
 @dataclass(frozen=True)

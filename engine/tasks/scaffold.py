@@ -61,6 +61,8 @@ def scaffold(out: Path, task: str, *, repo: Path | None, type: str, file: str | 
 
 def _add(out: Path, task: str, type: str, file: str | None, symbol: str | None) -> Path:
     task_set, name = TaskSet(out), re.sub(r"\W|^(?=\d)", "_", task)
+    if parts := task_set.settings.sets:
+        raise InputError(f"{out}: only joins other sets; add the task to one of them, such as {out / parts[0]}")
     if type == "change":  # `file` is then only a start on the reference, and is not told to a candidate.
         files = {"task.yaml": _TASK.format(type=type, target="").encode()}
         for path in check(TaskFile, {"type": type, "prompt": "TODO", "editable": file}, "--file").editable:
