@@ -52,22 +52,24 @@ def beside(comparison: Comparison, *, after_is: bool) -> str:
 
 
 def tally(comparisons: Sequence[Comparison]) -> str:
-    """Of several, such as "2 are cheaper (by 22% and 31%)". Empty if no ratio has an interval."""
+    """Of several, such as "the first arm is cheaper in 2 (by 22% and 31%)". Empty if no ratio has an interval."""
     known = [(one.costs.leading, one.costs.ratios[one.costs.leading]) for one in comparisons if _is_told(one)]
     said = []
-    for measure, sign, singular, plural in (
-        (COST, -1, "is cheaper", "are cheaper"),
-        (COST, 1, "is more expensive", "are more expensive"),
-        (TOKENS, -1, "uses fewer tokens", "use fewer tokens"),
-        (TOKENS, 1, "uses more tokens", "use more tokens"),
+    for measure, sign, words in (
+        (COST, -1, "is cheaper"),
+        (COST, 1, "is more expensive"),
+        (TOKENS, -1, "uses fewer tokens"),
+        (TOKENS, 1, "uses more tokens"),
     ):
         ratios = [ratio for name, ratio in known if name == measure and direction(ratio) == sign]
         if sizes := sorted(round(100 * abs((ratio.mean or 1) - 1)) for ratio in ratios):
             ends = dict.fromkeys(f"{size:,}%" for size in (sizes[0], sizes[-1]))
             by = "between " * (len(sizes) > 2 and len(ends) > 1) + " and ".join(ends)
-            said.append(f"{len(sizes)} {plural if len(sizes) > 1 else singular} (by {by})")
+            said.append(f"{words} in {len(sizes)} (by {by})")
+    if said:
+        return f"the first arm {' and '.join(said)}"
     measures = " or ".join(dict.fromkeys(name for name, ratio in known if ratio.low is not None))
-    return " and ".join(said) or (measures and f"none is clearly different in {measures}")
+    return measures and f"none is clearly different in {measures}"
 
 
 def figures(value: Estimate | None, *, usd: bool = False) -> tuple[str, str]:

@@ -106,3 +106,11 @@ def test_tables_report_has_its_costs_margin_and_repositories(cli):
     (cli.folder / "table.csv").write_text("\n".join(["model,condition,task,score,cost_usd,tokens,repo", *rows]))
     assert "within 60 points, and 50% cheaper" in cli("report", "table.csv", "--margin", 60).out
     assert "Differences by repository" in (cli.folder / "report/report.md").read_text()
+
+
+def test_headline_of_several_comparisons_says_which_arm_spends_more(cli):
+    prices = {"b0": 20, "bm25": 10, "kg": 30, "kg_source": 40}
+    rows = [f"m,{arm},t{n},50,{usd + n % 3 - 1}" for arm, usd in prices.items() for n in range(9)]
+    (cli.folder / "table.csv").write_text("\n".join(["model,condition,task,score,cost_usd", *rows]))
+    said = " ".join(cli("report", "table.csv", "--baseline", "b0").out.split())
+    assert "; the first arm is cheaper in 1 (by 50%) and is more expensive in 2 (by 50% and 100%)." in said
