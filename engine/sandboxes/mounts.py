@@ -31,7 +31,7 @@ def system_mounts(ours: Python | None, theirs: Python | None = None) -> list[str
             mounts += ["--symlink", str(path.readlink()), str(inside)]
         elif path.exists():
             mounts += read_only(path, inside)
-            for packages in path.glob("python*/*-packages"):
+            for packages in path.glob("python*/*-packages") if path.name.startswith("lib") else ():
                 if not packages.is_symlink() and not packages.parent.is_symlink():
                     place = str(inside / packages.relative_to(path))
                     masks += ["--tmpfs", place, "--remount-ro", place]
