@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: demo test test-oldest lint bench install install-dev sandbox
+.PHONY: demo test test-slow test-oldest lint bench install install-dev sandbox
 
 # DEMO= takes overrides, as in: make demo DEMO='seed=7 study=again'
 demo: install sandbox
@@ -10,7 +10,10 @@ demo: install sandbox
 	$(BIN)/python -m engine report experiment=demo $(DEMO)
 
 test: install-dev sandbox
-	$(BIN)/pytest -n auto --dist loadfile
+	$(BIN)/pytest -n auto --dist loadfile -m 'not slow'
+
+test-slow: install-dev sandbox
+	$(BIN)/pytest -n auto --dist loadfile -m slow
 
 # The lowest version of each dependency that pyproject.toml allows, in an environment of its own.
 test-oldest: install-dev sandbox

@@ -23,6 +23,7 @@ def sweep(cli, server, tiny):
     return [*model, f"task.path={tiny}", "sandbox=bubblewrap", "repetitions=1", "condition=b0,source"]
 
 
+@pytest.mark.slow
 def test_example_of_the_manual_runs(cli, server, monkeypatch):
     (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)
     reference = ROOT / "fixtures/storefront/tasks/repair-duplicate-email/reference/src/user_service.py"

@@ -74,6 +74,7 @@ def task(folder):
     return load_tasks(folder)[0]
 
 
+@pytest.mark.slow
 def test_each_arm_with_evidence_shows_what_an_edit_must_quote(folder, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     arms = STEPS.keys() - {"outline"}

@@ -31,6 +31,7 @@ def report_text(cli, study="default"):
     return (cli.folder / "report/report.md").read_text()
 
 
+@pytest.mark.slow
 def test_a_whole_pair_on_c(cli, server, codex, monkeypatch, tmp_path):
     settings = tmp_path / "codex-home"
     settings.mkdir()
@@ -95,6 +96,7 @@ def test_a_whole_pair_on_c(cli, server, codex, monkeypatch, tmp_path):
     assert "served by the same graph back end, builtin" in report_text(cli)
 
 
+@pytest.mark.slow
 def test_graphflow_is_served_by_joern_and_a_lapse_costs_only_fidelity(cli, server, codex):
     try:
         locate()
@@ -115,6 +117,7 @@ def test_graphflow_is_served_by_joern_and_a_lapse_costs_only_fidelity(cli, serve
     assert "same graph back end" not in report and "lacks the evidence of its snapshots in 1 of 1" in report
 
 
+@pytest.mark.slow
 def test_hooks_hold_for_a_model_that_calls_its_tools_from_code(cli, tiny, server, codex):
     def run(tool, argument):
         return {
@@ -130,6 +133,7 @@ def test_hooks_hold_for_a_model_that_calls_its_tools_from_code(cli, tiny, server
     assert [(row["score"], row["metrics"]["faithful"]) for row in cli.rows()] == [(100, 1)]
 
 
+@pytest.mark.slow
 def test_a_codex_that_skips_its_hooks_or_loses_its_model_is_an_error(cli, tiny, server, codex, monkeypatch):
     monkeypatch.setattr("engine.agents.codex._FLAGS", ("--json", "--skip-git-repo-check"))
     server.answer = Play(control=[shell(FIX), Raw({"error": "no such parameter"}, 400)], treatment=[shell(FIX)])

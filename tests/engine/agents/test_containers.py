@@ -29,6 +29,7 @@ def harbor(cli, docker_image, without_mlflow):
     return Harbor()
 
 
+@pytest.mark.slow
 def test_only_proven_tasks_are_kept_and_each_other_has_its_reason(cli, harbor):
     harbor.task("good", check="[ $(stat -c %U done) = nobody ]", steps="RUN chmod 777 .", toml="agent.user = 'nobody'")
     harbor.task("free", check="true")
@@ -51,6 +52,7 @@ def test_only_proven_tasks_are_kept_and_each_other_has_its_reason(cli, harbor):
     assert "use sandbox=docker" in cli("validate", "task.path=set", "sandbox=bubblewrap", status=2).err
 
 
+@pytest.mark.slow
 def test_the_verdict_is_on_the_whole_container_and_the_tests_come_last(cli, harbor):
     serve = "echo on > /etc/switch; sleep 600 > /dev/null 2>&1 & echo $! > ~/pid"
     check = (
@@ -83,6 +85,7 @@ def test_the_verdict_is_on_the_whole_container_and_the_tests_come_last(cli, harb
     assert control["status"] == "error" and "wrote no /logs/verifier/reward.txt" in control["error"]
 
 
+@pytest.mark.slow
 def test_the_real_codex_works_with_a_server_and_the_chosen_network(cli, harbor, server):
     toml = "[environment]\nenv.WORD = '${WORD:-yes}'\nhealthcheck.command = 'true'"
     solve = f"{HAS_NETWORK} && echo $WORD > done"

@@ -46,6 +46,7 @@ def image_with(base, step):
     return connect().images.build(fileobj=recipe, network_mode="none", rm=True)[0].id
 
 
+@pytest.mark.slow
 def test_the_real_codex_runs_a_pair(cli, tiny, server, in_docker, without_mlflow):
     treatment = [shell(FIX), graph("snapshot"), shell(FIX), graph("snapshot")]
     server.answer = play = Play(
@@ -112,6 +113,7 @@ def test_an_agent_that_outlives_the_memory_limit_is_scored_and_one_that_does_not
     assert rows["treatment"]["status"] == "error" and "raise model.memory_mb from 100" in rows["treatment"]["error"]
 
 
+@pytest.mark.slow
 def test_an_agent_runs_in_a_tasks_own_image_without_its_git_history(agent, tiny, docker_image):
     image = image_with(docker_image, "mkdir -p /testbed/.git && touch /testbed/.git/HEAD /testbed/built")
     with (tiny / "taskset.yaml").open("a") as file:
@@ -153,6 +155,7 @@ def test_docker_takes_the_place_of_a_missing_bubblewrap(docker_image, monkeypatc
     assert agent.boundary_for(Toolchain()).kind == "docker"
 
 
+@pytest.mark.slow
 def test_no_container_outlives_a_killed_engine(cli, tiny, in_docker):
     api = connect().api
 

@@ -80,6 +80,7 @@ def test_treatment_has_the_graph_its_instructions_and_its_hooks_beside_a_chat_ar
         assert is_told == ("mcp__graph__callers" in json.dumps(request.body["tools"]))
 
 
+@pytest.mark.slow
 def test_killed_run_resumes_without_asking_again_though_its_commands_print_the_time(loop, cli, server):
     script, reached = Player(shell("date +%N; mktemp"), FIX, shell("pytest -q; ls -l --full-time")), threading.Event()
     server.answer = lambda request: (reached.set(), STALL)[1] if len(results(request)) == 3 else script(request)
@@ -138,6 +139,7 @@ def test_steps_output_and_time_are_limited_and_the_model_is_told(loop, server):
     assert "loop.max_steps=3" in row["model"]
 
 
+@pytest.mark.slow
 def test_history_that_no_longer_fits_loses_old_results_in_plain_sight_or_ends_the_run(loop, server):
     steps, small = [*[shell("seq 1000")] * 5, FIX], ("model.window=3500", "model.max_tokens=500")
     row = loop(steps, *small)
@@ -185,6 +187,7 @@ def test_what_cannot_run_is_refused_at_planning(cli, overrides, words):
     assert words in cli("plan", "condition=control", *overrides, status=2).err
 
 
+@pytest.mark.slow
 def test_users_server_instructions_and_skills_reach_the_model_and_a_death_is_an_error(loop, cli, server):
     shutil.copytree(TOOLS, cli.folder, dirs_exist_ok=True)
     (cli.folder / "NOTES.md").write_text("Mind the pennies.")

@@ -36,6 +36,7 @@ def test_arms_get_the_same_prompt_and_a_fresh_source_one_after_the_other(agent, 
     assert "=== prompt" in story and "=== final message" in story and "no snapshot was taken" in story
 
 
+@pytest.mark.slow
 def test_the_order_follows_the_seed_and_run_suite_is_the_same_sweep(cli, tiny, without_mlflow):
     given = ["model=agent_command", "model.command=[echo]", f"task.path={tiny}", "sandbox=bubblewrap"]
     given += ["condition=control,treatment"]
@@ -48,6 +49,7 @@ def test_the_order_follows_the_seed_and_run_suite_is_the_same_sweep(cli, tiny, w
     assert [tuple(e.body["order"]) for e in cli.study("again").others if e.kind == "pair"] == [orders["split-bill", 0]]
 
 
+@pytest.mark.slow
 def test_a_half_written_pair_reruns_whole_and_a_whole_one_is_left(agent, cli, monkeypatch):
     def stopping_after_one():
         written, add_trial = [], Writer.add_trial
@@ -73,6 +75,7 @@ def test_a_half_written_pair_reruns_whole_and_a_whole_one_is_left(agent, cli, mo
     assert "0 done, 2 to run" in agent.said.err
 
 
+@pytest.mark.slow
 def test_an_error_in_one_arm_reruns_both(agent, cli):
     script = f"test -e AGENTS.md && {{ echo no licence >&2; exit 3; }}\n{FIX}"
     rows = agent(script, status=1)
@@ -81,6 +84,7 @@ def test_an_error_in_one_arm_reruns_both(agent, cli):
     assert [row["metrics"]["pair"] for row in agent(script, status=1).values()] == [2, 2]
 
 
+@pytest.mark.slow
 def test_a_change_of_scoring_runs_no_agent(agent, cli, tiny):
     before = agent(f"date +%s%N\n{FIX}")
     with (tiny / "tasks/tab-total/hidden/test_total_hidden.py").open("a") as tests:

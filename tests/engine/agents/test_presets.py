@@ -5,6 +5,8 @@ import os
 import re
 from pathlib import Path
 
+import pytest
+
 from engine.agents.history import messages_of
 from engine.agents.offers import offered
 from tests.support.agents import FIX
@@ -38,6 +40,7 @@ def model(request):
     return answer(request, "Going on.", (f"call_{turn}", *steps[turn]) if steps[turn:] else None)
 
 
+@pytest.mark.slow
 def test_several_tools_against_one_control_on_two_agents(cli, tiny, server, without_mlflow, monkeypatch):
     folders = [str(Path(program(name)).parent) for name in ("codegraph", "graphify")]
     monkeypatch.setenv("PATH", os.pathsep.join([os.environ["PATH"], *folders]))

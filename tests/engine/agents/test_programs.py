@@ -47,6 +47,7 @@ def is_metered(row, calls, api):
     return not row["usage_estimated"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("agent", "api"), [("claude_code", "messages"), ("opencode", "responses")])
 def test_a_whole_pair_with_the_graph_workflow(cli, server, overrides, agent, api):
     treatment = [run(FIX), use("snapshot"), use("callers", function="require_positive"), run(FIX), "Done, I think."]
@@ -77,6 +78,7 @@ def test_a_whole_pair_with_the_graph_workflow(cli, server, overrides, agent, api
     assert "=== final message\nFixed." in story and "refused by the proxy" not in story
 
 
+@pytest.mark.slow
 def test_a_whole_pair_of_mini_swe_agent_with_instructions(cli, server, overrides):
     server.answer = script = Script(
         lambda request: "treatment" if "How to work in this repository" in json.dumps(request.body) else "control",
@@ -95,6 +97,7 @@ def test_a_whole_pair_of_mini_swe_agent_with_instructions(cli, server, overrides
     assert "=== call 2: tool\n[call_0] " in cli("show", treatment["trial"]).out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("agent", "reads_skill", "more"),
     [

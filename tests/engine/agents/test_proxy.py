@@ -101,6 +101,7 @@ def test_an_agent_is_told_of_its_models_bad_tool_call_and_may_go_on(client, serv
     assert (run.error, run.log.exhausted, len(run.log.calls)) == ("", "", 2)
 
 
+@pytest.mark.slow
 def test_time_lost_to_faults_is_not_the_agents(client, server):
     server.script = [stream(say("Hi.")), Raw("busy", 429, {"Retry-After": 5})]
     run = client("post(); post(); fix()", timeout_seconds=4)

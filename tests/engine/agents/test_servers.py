@@ -125,6 +125,7 @@ def test_server_whose_mounts_hold_a_checkout_is_refused(tiny, tmp_path, part):
         check_tasks(server, load_tasks(tiny, ["tab-total"]))
 
 
+@pytest.mark.slow
 def test_server_is_set_up_and_called_in_docker(cli, tiny, server, without_mlflow, docker_image):
     bench = Bench(cli, tiny, server)
     bench.condition(mcp_servers={"lister": LISTER})

@@ -17,6 +17,7 @@ def bench(cli, tiny, server, without_mlflow):
     return Bench(cli, tiny, server)
 
 
+@pytest.mark.slow
 def test_server_is_set_up_once_on_what_the_agent_may_see_and_each_call_is_counted(bench, cli):
     bench.condition(mcp_servers={"lister": LISTER})
     bench.script = ["lister files", "lister fail", "lister probe", f"sh {FIX.strip()}", "sh cat tests/test_bills.py"]
@@ -48,6 +49,7 @@ def test_server_is_set_up_once_on_what_the_agent_may_see_and_each_call_is_counte
     assert "the effect of offering" in report and "| lister.crash | [0 of 4 trials (0%)]" in report
 
 
+@pytest.mark.slow
 def test_other_arms_find_nothing_of_the_tool_and_all_arms_run_as_one_group(bench, cli):
     shutil.copy(TOOLS / "server.py", "other.py")
     (cli.folder / "NOTES.md").write_text("Mind the pennies.")
@@ -67,6 +69,7 @@ def test_other_arms_find_nothing_of_the_tool_and_all_arms_run_as_one_group(bench
     assert "lister offers 4 tools (files, probe, crash, fail) and 32 characters of instructions" in said
 
 
+@pytest.mark.slow
 def test_edit_to_the_code_or_the_instructions_outdates_results_and_a_new_key_does_not(bench, cli, monkeypatch):
     (cli.folder / "server.py").write_text(f"import helper\n{(TOOLS / 'server.py').read_text()}")
     (cli.folder / "helper.py").write_text("")
@@ -152,6 +155,7 @@ def test_each_part_can_be_given_alone(bench, cli):
     }
 
 
+@pytest.mark.slow
 def test_server_that_stops_answering_is_an_error_and_no_timeout_of_the_arm(bench):
     bench.condition(mcp_servers={"lister": LISTER | {"env": {"TOOLS": "hang"}}})
     bench.script = ["lister hang"]

@@ -45,6 +45,7 @@ def test_plan_counts_what_is_left_and_calls_no_model(cli, tiny, server):
     assert len(server.requests) == 2
 
 
+@pytest.mark.slow
 def test_validate_proves_the_shipped_set(cli):
     assert "9 of 9 tasks proven" in cli("validate").out
 
@@ -82,6 +83,7 @@ def test_show_tells_a_trials_story_without_obeying_its_text(cli, tiny):
         assert part in story
 
 
+@pytest.mark.slow
 def test_ui_serves_the_stores_runs(cli, tiny):
     cli(*cli.replay({"tab-total": [TOTAL]}), f"task.path={tiny}")
     (run,) = cli.mlflow_runs()

@@ -18,6 +18,7 @@ class Stuck:
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("stuck", "how"),
     [("hang()", signal.SIGTERM), ("await asyncio.to_thread(hang)", signal.SIGINT)],

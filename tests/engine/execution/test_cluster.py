@@ -24,6 +24,7 @@ def ray_and_namespaces():
         pytest.skip("a private network needs root, unshare and ip")
 
 
+@pytest.mark.slow
 def test_two_nodes_give_the_local_rows_though_one_is_killed(cli):
     command = [*APART, sys.executable, "-m", "tests.support.cluster", cli.folder]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=600)
@@ -36,6 +37,7 @@ def test_two_nodes_give_the_local_rows_though_one_is_killed(cli):
     assert (cluster["calls"], cluster["most"]) == (local["calls"], 2)
 
 
+@pytest.mark.slow
 def test_without_an_address_a_cluster_is_started(cli, tiny):
     run = [sys.executable, "-m", "engine", *cli.replay({"split-bill": [SPLIT]}), f"task.path={tiny}", "executor=ray"]
     done = subprocess.run(

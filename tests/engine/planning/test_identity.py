@@ -56,6 +56,7 @@ def clone(cli, server, tiny):
     return run
 
 
+@pytest.mark.slow
 def test_comments_and_new_fields_outdate_nothing_and_an_edited_template_is_noticed(clone, cli, server):
     clone("register", "condition=b0,kg")
     clone("-m", "condition=b0,kg")
@@ -75,6 +76,7 @@ def test_comments_and_new_fields_outdate_nothing_and_an_edited_template_is_notic
     assert len(server.requests) == calls
 
 
+@pytest.mark.slow
 def test_users_module_among_the_shipped_conditions_counts_by_content(clone):
     clone.append("conditions/mine.py", OWN)
     clone.append("conf/condition/mine.yaml", "_target_: conditions.mine.Mine\n")

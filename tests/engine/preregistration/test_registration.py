@@ -48,6 +48,7 @@ def test_registration_holds_the_resolved_design_and_no_secret(cli, tiny, file):
     assert "cannot reach significance" in result.err
 
 
+@pytest.mark.slow
 def test_deviating_run_is_refused_with_a_diff_and_nothing_runs(cli, sweep, tiny):
     cli("register", *sweep)
     for deviation, line in [
@@ -80,6 +81,7 @@ def test_edited_prompt_template_is_a_deviation(cli, sweep):
     assert "hash of the condition source or templates" in cli(*own, status=2).err
 
 
+@pytest.mark.slow
 def test_registered_study_from_first_cell_to_amendment(cli, sweep, file):
     cli("register", *sweep)
     original = file.read_bytes()

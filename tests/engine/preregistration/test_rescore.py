@@ -1,5 +1,7 @@
 """Stored candidates, scored under another protocol."""
 
+import pytest
+
 from tests.support.answers import SPLIT_UNCHECKED, fenced
 from tests.support.server import Raw
 
@@ -8,6 +10,7 @@ def under(cli, protocol):
     return [row for row in cli.rows() if row["protocol"] == protocol]
 
 
+@pytest.mark.slow
 def test_rescoring_appends_scores_under_the_new_rules_and_calls_no_model(cli, tiny, server):
     server.answer = lambda request: fenced("def total(self):\n    return sum(c for c, _ in self.items) + 0\n")
     cli(*server.overrides, f"task.path={tiny}", "task.only=[tab-total]", "repetitions=2", "protocol=open-tests")

@@ -159,6 +159,7 @@ def dump(path):
         return list(db.iterdump())
 
 
+@pytest.mark.slow
 def test_older_mlflows_database_is_upgraded_with_the_users_runs_in_it(cli):
     write("mlruns", 10)
     before = write_old_database()
@@ -183,6 +184,7 @@ def test_upgrade_that_is_cut_short_leaves_the_database_as_it_was(cli):
     assert dump("mlruns/mlflow.db") == before
 
 
+@pytest.mark.slow
 def test_database_that_cannot_be_upgraded_is_kept_beside_any_earlier_one(cli):
     write("mlruns", 10)
     Path("mlruns/mlflow.db").write_text("no database" * 500)

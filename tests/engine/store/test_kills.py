@@ -11,6 +11,7 @@ from tests.support.killing import KilledStudy
 KILLS = int(os.environ.get("GRAPHLIFT_KILLS", "3"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sandbox", ["bubblewrap", "docker"])
 def test_random_kills_lose_nothing_and_leave_nothing(cli, tmp_path, tiny, server, sandbox, request):
     overrides = [f"task.path={tiny}", "condition=b0,ma_kg", "repetitions=3", f"sandbox={sandbox}"]

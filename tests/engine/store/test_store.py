@@ -85,6 +85,7 @@ def test_reindex_restores_a_deleted_run_and_an_edited_metric(cli, command):
     assert [run.data.metrics["score"] for run in cli.mlflow_runs()] == [100, 100]
 
 
+@pytest.mark.slow
 def test_moved_store_opens_whole(cli, command):
     assert cli.start(*command).wait() == 0
     rows, moved = cli.rows(), "new home/100% störe"

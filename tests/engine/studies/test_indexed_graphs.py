@@ -82,6 +82,7 @@ ask("snapshot")
 """
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("without_mlflow")
 def test_an_agents_graph_tools_follow_its_edits(cli):
     from engine.agents.base import GRAPH_COMMAND

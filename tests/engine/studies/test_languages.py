@@ -85,6 +85,7 @@ def mined(cli, *states):
     return load_tasks(cli.folder / "mined"), said
 
 
+@pytest.mark.slow
 def test_go_tests_that_fail_only_since_their_package_does_not_compile_earn_nothing(cli):
     languages.require("go")
     tax = "package shop\n\n// Taxed adds a fifth.\nfunc Taxed(cents int) int { return cents * 120 / 100 }\n"

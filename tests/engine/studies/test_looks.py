@@ -117,6 +117,7 @@ def test_each_comparison_stops_when_decided_and_its_baseline_goes_on_for_the_oth
     assert "were changed when some trials had a score" in said.out and "look 1" not in said.out
 
 
+@pytest.mark.slow
 def test_kills_change_no_decision(cli, server, study, monkeypatch):
     answer = server.answer
 
@@ -219,6 +220,7 @@ def test_arm_that_has_stopped_leaves_an_agents_pairs(cli, without_mlflow):
     assert [len(entry.body["order"]) for entry in cli.study().others if entry.kind == "pair"] == [3, 3, 2, 2]
 
 
+@pytest.mark.slow
 def test_ray_comes_to_the_same_decisions(cli):
     if not find_spec("ray"):
         pytest.skip("Ray is not installed")

@@ -83,6 +83,7 @@ def edited(path, old, new):
     return SHOP | {path: SHOP[path].replace(old, new)}
 
 
+@pytest.mark.slow
 def test_build_gives_what_an_installation_would_and_follows_every_edit():
     versions = [SHOP, edited("src/shop/speed.c", "42", "41"), edited("src/shop/prices.py", "7", "8"), SHOP]
     setting, (*results, broken) = run_versions(Bubblewrap(), [*versions, edited("src/shop/speed.c", ";", "")])
@@ -104,6 +105,7 @@ def old_python(monkeypatch):
     monkeypatch.setenv("UV_FIND_LINKS", wheels)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["bubblewrap", "docker"])
 def test_old_commit_runs_on_the_python_and_pytest_of_its_time(old_python, request, kind):
     backend = Docker(base_image=request.getfixturevalue("docker_image")) if kind == "docker" else Bubblewrap()
@@ -116,6 +118,7 @@ def test_old_commit_runs_on_the_python_and_pytest_of_its_time(old_python, reques
     assert "tests/test_shop.py::TestShop::test_version" in results[0].collected
 
 
+@pytest.mark.slow
 def test_own_image_with_an_old_python_keeps_its_own_pytest(old_python, docker_image):
     backend = Docker(base_image=docker_image)
     image = backend.prepare(Toolchain(requirements=("pytest==3.6.4",), python="3.6")).image
@@ -299,6 +302,7 @@ def test_set_up_steps_and_variables_come_before_the_tests(cli, tiny):
     assert "A set-up step failed:\nexit status 3 from: exit 3" in run(None, setup=["exit 3"]).err
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("without_mlflow")
 def test_generated_set_pins_its_environment_and_what_it_holds_counts_in_a_verdict(cli, tmp_path):
     tests = "".join(f"def test_{n}(): assert total({n}) == {n + 42}\n" for n in range(3))

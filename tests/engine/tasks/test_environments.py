@@ -39,6 +39,7 @@ def test_variables_reach_the_tests_of_their_task_alone(cli, tiny, run):
     assert [row["solved"] for row in cli.rows()] == [True, True]
 
 
+@pytest.mark.slow
 def test_image_of_a_later_task_is_its_own(cli, tiny, run, docker_image):
     import docker
 

@@ -132,6 +132,7 @@ def test_references_score_100_and_empty_replies_0(made, cli):
     }
 
 
+@pytest.mark.slow
 def test_seed_decides_the_output(cli, tmp_path):
     def generate(out, *flags):
         cli("tasks", "generate", PANTRY, "--out", out, "--count", 2, "--tests", "tests/check_units.py", *flags)
@@ -207,6 +208,7 @@ def test_{table}(items, key, want):
 """
 
 
+@pytest.mark.slow
 def test_parametrised_cases_give_no_points_to_an_empty_body_and_do_not_show(cli, tmp_path):
     names = ("find", "seek", "locate")
     tests = [FIND_TEST.format(name=name, table=f"{name}_{n}") for name in names for n in range(2)]

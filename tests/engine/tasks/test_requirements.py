@@ -34,6 +34,7 @@ def wheels(tiny, tmp_path, monkeypatch):
     return folder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sandbox", ["bubblewrap", "docker"])
 def test_requirements_are_installed_once(cli, tiny, wheels, sandbox, request):
     command = ["validate", f"task.path={tiny}", "task.only=[tab-total]", f"sandbox={sandbox}"]

@@ -174,6 +174,7 @@ def official_image(docker_image):
     client.images.remove(name, force=True)
 
 
+@pytest.mark.slow
 def test_official_image_is_used_where_docker_has_it(
     cli, base, tmp_path, docker_image, official_image, closed_port, server
 ):

@@ -65,6 +65,7 @@ def test_readable_decoder_agrees_with_h11_or_is_stricter_in_a_documented_way(tmp
     assert (statuses, reasons) == ({"done", "more", "error"}, set(STRICTER))
 
 
+@pytest.mark.slow
 def test_study_scores_gates_and_reports_speed_apart(cli):
     replies = [as_reply(CHUNKED), as_reply(CHUNKED, CHUNKED.known_bad)]
     cli("task=mn_http_chunked", "protocol=machine-native", *cli.replay({CHUNKED.id: replies}))

@@ -15,6 +15,7 @@ def tally(tmp_path):
     return shutil.copytree(ROOT / "tests/data/tally", tmp_path / "tally")
 
 
+@pytest.mark.slow
 def test_every_condition_runs_and_the_report_sets_the_parts_beside_the_total(cli, server, tally):
     def answer(request):
         is_revision = "Your last attempt" in request.prompt

@@ -14,12 +14,14 @@ from extractors.c.invariants import check
 from tests.support.c_scoring import TELEMETRY, as_reply, edited
 
 
+@pytest.mark.slow
 def test_every_task_is_proven_with_its_second_solution_and_its_mutation(cli):
     assert all(task.alternative and task.known_bad for task in TELEMETRY.values())
     assert all(f"at most {line_limit(task)} lines" in " ".join(task.prompt.split()) for task in TELEMETRY.values())
     assert "5 of 5 tasks proven under protocol v2" in cli("validate", "task=telemetry").out
 
 
+@pytest.mark.slow
 def test_v1_misjudges_task5_says_so_and_still_runs(cli):
     assert cli("diff", "v1", "v2").out.splitlines()[1:] == ["~ evaluators.c.follow_indirect: false -> true"]
     said = cli("validate", "task=telemetry", "protocol=v1", "task.only=[task5]", status=1).out
@@ -33,6 +35,7 @@ def test_v1_misjudges_task5_says_so_and_still_runs(cli):
     assert "Known fault of protocol v1 on task5" in cli("report").out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("solution", ["reference", "alternative", "known_bad"])
 def test_both_back_ends_give_every_solution_the_same_graph_and_so_the_same_verdicts(solution):
     """The tasks change five different files, so one start of Joern serves a solution of each."""

@@ -47,6 +47,7 @@ def test_task_is_proven_and_each_hidden_test_earns_its_share(judge):
     assert judge.score({"cart.js": js_cart("sum = = 1")}).outcome == "compile_error"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("runner", RUNNERS)
 def test_each_runner_gives_each_test_its_own_result(varied, runner):
     judge = varied(**javascript(runner))

@@ -20,6 +20,7 @@ BROKEN_BILLS = TINY["tab-total"].start["src/bills.py"].decode()
 BODY = TOTAL.partition("\n")[2]
 
 
+@pytest.mark.slow
 def test_each_listed_reply_gets_its_verdict(cli, tiny):
     for task in TINY:
         cases = [case for case in CASES if case["task"] == task]

@@ -251,6 +251,7 @@ def test_file_keeps_its_line_ends_and_byte_order_mark(write):
     assert text(c_scoring.ADAPTER.apply(brief, write({"tally.c": (TALLY, new)}), Candidate())) == saved(new)
 
 
+@pytest.mark.slow
 def test_misfit_unused_code_and_a_limit_each_reach_the_rows_the_story_and_the_report(cli, tiny):
     too_deep = block(new=f"        return {' + '.join('1' * 20_000)}\n")
     replies = [MISFITS["no such line"][0], SAME["then an example"], too_deep]
