@@ -51,12 +51,13 @@ GROUPS = {
     "swebench": (swebench.swebench, ("bwrap", "git", "patch", "swebench")),
 }
 """What makes each group's cases, and the programs or packages that it needs."""
+PACKAGES = {"onnxruntime", "swebench"}
+"""The rest are programs, though a package may have the same name, as `clang` does."""
 
 
 def lacking(group):
-    return next(
-        (f"{name} is not installed" for name in GROUPS[group][1] if not (shutil.which(name) or find_spec(name))), ""
-    )
+    missing = (name for name in GROUPS[group][1] if not (find_spec if name in PACKAGES else shutil.which)(name))
+    return next((f"{name} is not installed" for name in missing), "")
 
 
 @cache
