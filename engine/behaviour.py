@@ -41,6 +41,7 @@ _EDITS = (
     "An edit is applied as written or gets the outcome edit_failed, a reply may change several files, "
     "more examples and excerpts are left out, and more models' reasoning and end tokens are removed."
 )
+_SHARED_ASSIGNMENT = "A new value for one name of `a, b = ...` no longer removes the others."
 
 STEPS = {
     # The brief, each call's seed and limit, and the estimate of tokens.
@@ -107,7 +108,7 @@ STEPS = {
     "graph tools": Step("prompts", (AGENT, GRAPH)),
     # Where the user's servers, instructions and skills are put, and what a server is run with.
     "own tools": Step("prompts", (AGENT, OWN_TOOLS)),
-    "python replies": Step("reading", (CHAT, PYTHON), (_EDITS,)),
+    "python replies": Step("reading", (CHAT, PYTHON), (f"{_EDITS} {_SHARED_ASSIGNMENT}",)),
     "c replies": Step("reading", (CHAT, C), (_EDITS,)),
     "command replies": Step("reading", (CHAT, COMMAND)),
     "patches": Step("reading", (PATCHES,)),

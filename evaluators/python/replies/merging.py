@@ -21,9 +21,12 @@ def merge(brief: Brief, module: Source, choice: Choice) -> Source:
     others = [item for item in choice.items if item not in imports]
     new = [item for item in others if not item.path or not module.find(item.path, names.role(item.node))]
     original = module
+    sharing = [item for item in others if item not in new and _shares_assignment(module, item)]
     for item in others:
-        if item not in new:
+        if item not in new and item not in sharing:
             module = _replace(module, item, keep_decorators=brief.type == "completion")
+    for item in reversed(sharing):  # Each goes right after the assignment, so this keeps the reply's order.
+        module = _override(module, item)
     added = {name for item in new if not item.owner for name in names.touched(item.node)}
     for item in new:
         in_order = brief.type == "change"
@@ -34,6 +37,18 @@ def merge(brief: Brief, module: Source, choice: Choice) -> Source:
         else:
             module = _add_import(brief, module, original, item, choice)
     return module
+
+
+def _shares_assignment(module: Source, item: Item) -> bool:
+    """Whether the module sets the name together with others, as in `low, high = 1, 9`, which the reply leaves alone."""
+    old = module.find(item.path, names.role(item.node))
+    return isinstance(old, ast.Assign) and bool(names.touched(old) - names.touched(item.node))
+
+
+def _override(module: Source, item: Item) -> Source:
+    old = module.find(item.path, names.role(item.node))
+    assert old
+    return module.insert(module.end(old)[0] + 1, item.piece.at(module.indent(old)))
 
 
 def _replace(module: Source, item: Item, *, keep_decorators: bool) -> Source:

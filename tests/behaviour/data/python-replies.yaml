@@ -1018,3 +1018,21 @@
       *** End Patch
     an edit, then the whole: "```python\n<<<<<<< SEARCH\n    return cents\n=======\n    return cents * rate() \n\
       >>>>>>> REPLACE\n```\nSo it reads:\n```python\ndef due(cents):\n    return cents * rate()\n```\n"
+
+- name: an assignment of two names
+  type: completion
+  symbols: [clamp]
+  start: |
+    LOW, HIGH = 1, 9
+
+
+    def clamp(cents):
+        raise NotImplementedError
+  replies:
+    a new value for one: |
+      ```python
+      LOW = 0
+
+      def clamp(cents):
+          return max(LOW, min(HIGH, cents))
+      ```

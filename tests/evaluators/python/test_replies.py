@@ -393,3 +393,27 @@ def test_how_the_code_was_found_is_recorded():
     assert apply(SPLIT).found == "unfenced"
     assert apply(SPLITS["draft, then the answer"]).found == "fenced, last_version"
     assert "bare_body" in apply(fenced(BODY), BROKEN_BILLS, ("Tab.total",)).found
+
+
+@pytest.mark.parametrize(
+    ("start", "given", "expected"),
+    [
+        ("low, high = 1, 9", "low = 2", (2, 9)),
+        ("low = high = 1", "high = 9", (1, 9)),
+        ("[low, *high] = 1, 9  # limits", "low: int = 2", (2, [9])),
+        ("low, high = 1, 9", "low = 2\nhigh = low + 1", (2, 3)),
+        ("low, high = 1, 9", "low, high = 2, 3", (2, 3)),
+        ("low = 1\nhigh = 9", "low, high = 2, 3", (2, 3)),
+        ("low, other = 1, 9\nhigh = low + other", "low = 2", (2, 11)),
+        ("try:\n    low, high = 1, 9\nfinally:\n    pass", "low = 2", (2, 9)),
+    ],
+)
+def test_new_value_for_one_name_of_an_assignment_keeps_the_others(start, given, expected):
+    reply = fenced(f"{given}\n\ndef limits():\n    return low, high\n")
+    assert loaded(apply(reply, f"{start}\n", ("limits",)))["limits"]() == expected
+
+
+def test_method_that_replaces_one_of_two_aliases_keeps_the_other():
+    source = "class Tab:\n    def add(self):\n        return 1\n\n    plus = total = add\n"
+    tab = loaded(apply(fenced("def total(self):\n    return 2\n"), source, ("Tab.total",), "repair"))["Tab"]()
+    assert (tab.add(), tab.plus(), tab.total()) == (1, 1, 2)
