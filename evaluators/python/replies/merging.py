@@ -48,7 +48,11 @@ def _shares_assignment(module: Source, item: Item) -> bool:
 def _override(module: Source, item: Item) -> Source:
     old = module.find(item.path, names.role(item.node))
     assert old
-    return module.insert(module.end(old)[0] + 1, item.piece.at(module.indent(old)))
+    line, column = end = module.end(old)
+    is_crowded = module.shares_line(old) or module.lines[line][column:].lstrip().startswith(";")
+    if is_crowded and not isinstance(item.node, names.DEFINITIONS):
+        return module.splice(end, end, f"; {ast.unparse(item.node)}")
+    return module.insert(line + 1, item.piece.at(module.indent(old)))
 
 
 def _replace(module: Source, item: Item, *, keep_decorators: bool) -> Source:

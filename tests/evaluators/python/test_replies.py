@@ -406,6 +406,8 @@ def test_how_the_code_was_found_is_recorded():
         ("low = 1\nhigh = 9", "low, high = 2, 3", (2, 3)),
         ("low, other = 1, 9\nhigh = low + other", "low = 2", (2, 11)),
         ("try:\n    low, high = 1, 9\nfinally:\n    pass", "low = 2", (2, 9)),
+        ("try: low, high = 1, 9\nfinally: pass", "low = 2  # lower\nhigh = low + 1", (2, 3)),
+        ("low, other = 1, 9; high = low + other", "low = 2", (2, 11)),
     ],
 )
 def test_new_value_for_one_name_of_an_assignment_keeps_the_others(start, given, expected):
